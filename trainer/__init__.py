@@ -1,0 +1,1 @@
+"""Trains, evaluates and exports reply models."""

@@ -1,0 +1,34 @@
+"""Every word of a corpus, and the part of them that a model can generate."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from trainer.data.sentences import UNKNOWN, Sentences
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    """A word's id is its position in `words`.
+
+    The first `size` words are the vocabulary: the three marks, then words from common to rare.
+    The rest are too rare to generate or are only held out; metrics and graphs still use them.
+    """
+
+    words: list[str]
+    counts: np.ndarray  # In the training pairs, over posts and replies.
+    size: int
+    spellings: list[str]  # The vocabulary, cased as it is written within a sentence.
+
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return {word: position for position, word in enumerate(self.words)}
+
+    def encode(self, sentences: Iterable[Sequence[str]]) -> Sentences:
+        index = self.index
+        return Sentences.from_lists([index.get(word, UNKNOWN) for word in s] for s in sentences)
+
+    def decode(self, sentences: Sentences) -> list[list[str]]:
+        return [[self.words[i] for i in sentences[row].tolist()] for row in range(len(sentences))]

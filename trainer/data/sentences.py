@@ -1,0 +1,74 @@
+"""Many sentences of word ids, in two flat arrays."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+PAD, END, UNKNOWN = 0, 1, 2
+MARKS = ("<pad>", "<end>", "<unk>")
+
+
+@dataclass(frozen=True)
+class Sentences:
+    """Sentence i is `ids[offsets[i] : offsets[i + 1]]`. It holds no padding and no end mark."""
+
+    ids: np.ndarray
+    offsets: np.ndarray
+
+    @classmethod
+    def from_lengths(cls, ids: np.ndarray, lengths: np.ndarray | Sequence[int]) -> Self:
+        offsets = np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+        return cls(ids.astype(np.int32, copy=False), offsets)
+
+    @classmethod
+    def from_lists(cls, sentences: Iterable[Sequence[int]]) -> Self:
+        rows = list(sentences)
+        ids = np.fromiter(chain.from_iterable(rows), np.int32)
+        return cls.from_lengths(ids, [len(row) for row in rows])
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+    def __getitem__(self, row: int) -> np.ndarray:
+        return self.ids[self.offsets[row] : self.offsets[row + 1]]
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        return np.diff(self.offsets)
+
+    def take(self, rows: np.ndarray, last: int | None = None) -> Self:
+        """The given sentences, each cut to its `last` words."""
+        lengths = self.lengths[rows] if last is None else np.minimum(self.lengths[rows], last)
+        shifts = self.offsets[rows + 1] - np.cumsum(lengths)
+        positions = np.repeat(shifts, lengths)
+        positions += np.arange(len(positions))
+        return self.from_lengths(self.ids[positions], lengths)
+
+    def padded(self) -> np.ndarray:
+        """[sentences, longest + 1]: each row's words, its end mark, then padding."""
+        columns = np.arange(self.lengths.max(initial=0) + 1)
+        table = np.where(columns == self.lengths[:, None], END, PAD).astype(np.int32)
+        table[columns < self.lengths[:, None]] = self.ids
+        return table
+
+    def counts(self, words: int) -> sparse.csr_array:
+        """[sentences, words]: how often each word occurs in each sentence."""
+        ones = np.ones(len(self.ids), np.float32)
+        table = sparse.csr_array((ones, self.ids, self.offsets), (len(self), words), copy=True)
+        table.sum_duplicates()
+        return table
+
+
+class Pairs(NamedTuple):
+    """Row i of `replies` answers row i of `posts`."""
+
+    posts: Sentences
+    replies: Sentences
+
+    def take(self, rows: np.ndarray) -> "Pairs":
+        return Pairs(self.posts.take(rows), self.replies.take(rows))

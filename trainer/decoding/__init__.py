@@ -1,0 +1,1 @@
+"""One search loop, with its choosers and rules."""

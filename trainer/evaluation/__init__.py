@@ -1,0 +1,1 @@
+"""Metrics of replies, and the reference rows that give them a scale."""

@@ -1,0 +1,1 @@
+"""The text-to-text module and its SavedModel."""

@@ -1,0 +1,1 @@
+"""The encoder-decoder and the parts that plug into it."""
