@@ -1,0 +1,73 @@
+"""The one tokeniser, made of graph ops so that training and serving cannot disagree.
+
+A token is a word, a number, a punctuation mark or a symbol; in scripts that are written without
+spaces it is one character.
+"""
+
+from collections.abc import Sequence
+
+import tensorflow as tf
+import tensorflow_text as tf_text
+
+# Stands for a removed e-mail address, phone number or card number. It is in no vocabulary.
+PRIVATE = "█"
+
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+_LETTER = rf"[^\PL{UNSPACED}]"
+_WORD = rf"(?:{_LETTER}|\pN)(?:{_LETTER}|[\pN\pM\x{{200C}}\x{{200D}}])*"
+_EMOJI_TAIL = r"(?:[\pM\x{1F3FB}-\x{1F3FF}]|\x{200D}\pS)*"
+_TOKEN = "|".join(
+    [
+        rf"\d+(?:[.,:]\d+)+(?:{_WORD})?",
+        rf"{_WORD}(?:['-]{_WORD})*",
+        r"\.{2,3}|--|[\x{1F1E6}-\x{1F1FF}]{2}",
+        rf"[^\s\pZ\pC]{_EMOJI_TAIL}",
+    ]
+)
+# Tokenised corpora write "I ' m", "it 's" and "do n't".
+_CONTRACTION = r"(?i)([a-z])(?: ?(') ?(s|m|d|t|re|ve|ll|clock|am)| (n't))\b"
+
+_NAME = rf"(?:{_LETTER}|[\d_%+'-])+"
+_EMAIL = rf"{_NAME}(?:\.{_NAME})*(?:@{_NAME}(?:\.{_NAME})*| @ ?{_NAME}(?:(?:\.| \. ){_NAME})+)"
+# Seven digits or more, however they are grouped: phone, card and account numbers.
+_NUMBER = r"(?:\+ ?)?\(?\p{Nd}(?:(?:[ ./]|[ ]*[()\p{Pd}][ ()\p{Pd}]*| {2,3})?\p{Nd}){6,}"
+_PRIVATE_DETAIL = f"{_EMAIL}|{_NUMBER}"
+
+
+def normalise(texts: tf.Tensor) -> tf.Tensor:
+    """Valid NFKC text with one kind of apostrophe and no private details."""
+    texts = tf.strings.unicode_transcode(
+        texts, "UTF-8", "UTF-8", replacement_char=ord(" "), replace_control_characters=True
+    )
+    texts = tf_text.normalize_utf8(texts, "NFKC")
+    texts = tf.strings.regex_replace(texts, "[’‘ʼ`]", "'")
+    return tf.strings.regex_replace(texts, _PRIVATE_DETAIL, PRIVATE)
+
+
+def split(normalised: tf.Tensor) -> tf.RaggedTensor:
+    """[texts] -> [texts, (tokens)], cased as written."""
+    joined = tf.strings.regex_replace(normalised, _CONTRACTION, r"\1\2\3\4")
+    return tf_text.regex_split(joined, _TOKEN + r"|[\s\pZ\pC]+", f"(?:{_TOKEN})")
+
+
+def lower(tokens: tf.Tensor) -> tf.Tensor:
+    return tf.strings.lower(tokens, encoding="utf-8")
+
+
+def tokenise(texts: tf.Tensor) -> tf.RaggedTensor:
+    """[texts] -> [texts, (tokens)], lower-cased."""
+    tokens = split(normalise(texts))
+    return tokens.with_flat_values(lower(tokens.flat_values))
+
+
+def words(texts: Sequence[str]) -> list[list[str]]:
+    """`tokenise` for Python strings."""
+    tokens = tokenise(as_tensor(texts))
+    flat = [token.decode() for token in tokens.flat_values.numpy()]
+    splits = tokens.row_splits.numpy().tolist()
+    return [flat[start:stop] for start, stop in zip(splits, splits[1:], strict=False)]
+
+
+def as_tensor(texts: Sequence[str]) -> tf.Tensor:
+    # JSON can hold half of a surrogate pair, which UTF-8 cannot.
+    return tf.constant([text.encode(errors="replace") for text in texts], tf.string)
