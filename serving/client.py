@@ -1,0 +1,104 @@
+"""The gRPC client, for TF Serving and `serving.server` alike.
+
+with Client("localhost:8500") as client:
+    print(client.reply(["How are you?"])[0].text)
+"""
+
+from typing import NamedTuple, Self
+
+import grpc
+from tensorflow.core.framework import types_pb2
+from tensorflow_serving.apis.predict_pb2 import PredictRequest
+from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceStub
+
+from serving.errors import ServingError
+from serving.model import Columns, Model, Steering
+from serving.startup import read_file
+from serving.tensors import read_column, write_column
+
+__all__ = ["Client", "ServingError", "Steering", "Tls"]
+
+_NUMERIC_INPUTS = {
+    "temperature": types_pb2.DT_FLOAT,
+    "seed": types_pb2.DT_INT32,
+    "max_words": types_pb2.DT_INT32,
+    "topic": types_pb2.DT_INT32,
+}
+
+
+class Tls(NamedTuple):
+    """PEM files. Without `ca_file` the public roots apply; the other two are for mutual TLS."""
+
+    ca_file: str | None = None
+    key_file: str | None = None
+    cert_file: str | None = None
+
+    def credentials(self) -> grpc.ChannelCredentials:
+        if bool(self.key_file) != bool(self.cert_file):
+            raise ServingError("Mutual TLS needs both key_file and cert_file.")
+        return grpc.ssl_channel_credentials(*(read_file(path) if path else None for path in self))
+
+
+class Client(Model):
+    """Safe to share between threads. `timeout` is the deadline of each call, in seconds."""
+
+    def __init__(
+        self,
+        address: str = "localhost:8500",
+        model_name: str = "rejoinder",
+        *,
+        version: int | None = None,
+        timeout: float = 30.0,
+        tls: Tls | None = None,
+    ) -> None:
+        if address.startswith(("http://", "https://")):
+            raise ServingError(f"Give the gRPC port as host:port, not a URL such as {address}.")
+        self.address = address
+        self.model_name = model_name
+        self.version = version
+        self.timeout = timeout
+        # Posts go to the server that was named, not to a web proxy set in the environment.
+        options = [("grpc.enable_http_proxy", 0)]
+        if tls is None:
+            self._channel = grpc.insecure_channel(address, options)
+        else:
+            self._channel = grpc.secure_channel(address, tls.credentials(), options)
+        self._stub = PredictionServiceStub(self._channel)
+
+    def predict(self, signature: str, inputs: Columns) -> Columns:
+        request = predict_request(self.model_name, signature, inputs)
+        if self.version is not None:
+            request.model_spec.version.value = self.version
+        try:
+            response = self._stub.Predict(request, timeout=self.timeout)
+        except grpc.RpcError as error:
+            raise ServingError(self._explain(error), error.code()) from None
+        return {name: read_column(name, tensor) for name, tensor in response.outputs.items()}
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _explain(self, error: grpc.RpcError) -> str:
+        if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
+            return f"{self.address} gave no answer within {self.timeout:g} s."
+        if error.code() == grpc.StatusCode.UNAVAILABLE:
+            return (
+                f"{self.address} is unavailable. Check that a server runs there, that this is its "
+                f"gRPC port, and that both sides use TLS or neither does. Cause: {error.details()}"
+            )
+        return f"{self.address} refused the request: {error.details()}"
+
+
+def predict_request(model_name: str, signature: str, inputs: Columns) -> PredictRequest:
+    request = PredictRequest()
+    request.model_spec.name = model_name
+    request.model_spec.signature_name = signature
+    for name, column in inputs.items():
+        write_column(request.inputs[name], column, _NUMERIC_INPUTS.get(name, types_pb2.DT_STRING))
+    return request

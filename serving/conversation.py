@@ -1,0 +1,110 @@
+"""Turning posts into printed replies: from a pipe, or in a terminal."""
+
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from serving.errors import ServingError
+from serving.model import Model, Steering
+
+_COMMANDS = {"/temperature": float, "/topic": int, "/first_word": str, "/max_words": int}
+_HELP = """/topics              list the topics
+/topic N             reply on this topic
+/first_word WORD     start replies with this word
+/temperature T       0 takes the likeliest word each time; more gives more variety
+/max_words N         keep replies short
+/facts               show or hide the facts that replies copy from
+/quit                leave (or Ctrl-D)
+A setting without a value goes back to the model's own choice."""
+
+
+@dataclass
+class Conversation:
+    """The models answer one post at a time, so only the settings carry over between turns."""
+
+    model: Model
+    steering: Steering
+    facts: bool = False
+    suggest: bool = False
+    turns: int = 0
+
+    def answer(self, posts: Sequence[str]) -> list[list[str]]:
+        """For each post: its reply and then any facts, or its three suggestions."""
+        # Each turn gets its own seed, however the input happens to be cut into batches.
+        seed = (self.steering.seed or 0) + self.turns
+        self.turns += len(posts)
+        if self.suggest:
+            return self.model.suggest(posts)
+        if self.steering == Steering() and not self.facts:
+            return [[reply.text] for reply in self.model.reply(posts)]
+        replies = self.model.generate(posts, self.steering._replace(seed=seed))
+        return [[r.text, "; ".join(r.triples)] if self.facts else [r.text] for r in replies]
+
+    def print_lines(self, posts: Sequence[str]) -> None:
+        for fields in self.answer(posts):
+            print(*fields, sep="\t", flush=True)
+
+    def talk(self) -> None:
+        import readline  # noqa: F401 (gives input() line editing and history)
+
+        print(f"Talking to {self.model.card().name}. /help lists the commands; Ctrl-D leaves.")
+        while True:
+            try:
+                line = input("you> ").strip()
+                if line == "/quit":
+                    return
+                if line:
+                    print(self.obey(line) if line.startswith("/") else self._turn(line))
+            except ServingError as error:
+                print(f"error: {error}")
+            except EOFError:
+                print()
+                return
+
+    def obey(self, line: str) -> str:
+        command, _, text = (part.strip() for part in line.partition(" "))
+        if command == "/topics":
+            return list_topics(self.model)
+        if command == "/facts":
+            self.facts = not self.facts
+            return f"Facts are {'shown' if self.facts else 'hidden'}."
+        if command not in _COMMANDS:
+            return _HELP
+        try:
+            value = _COMMANDS[command](text) if text else None
+        except ValueError:
+            raise ServingError(f"{command} takes a number, not {text!r}.") from None
+        steering = self.steering._replace(**{command[1:]: value})
+        self.model.check(steering)
+        self.steering, self.suggest = steering, False
+        return f"{command[1:]}: {text or 'the model picks'}"
+
+    def _turn(self, post: str) -> str:
+        [[reply, *rest]] = self.answer([post])
+        indent = "     " if self.suggest else "     facts: "
+        return "\n".join([f"bot> {reply}", *(indent + line for line in rest if line)])
+
+
+def list_topics(model: Model) -> str:
+    lines = [f"{number:3}  {words}" for number, words in enumerate(model.card().topics)]
+    return "\n".join(lines) or "This model has no topics. The conditional config learns them."
+
+
+def waiting_posts(stream: io.BufferedIOBase) -> Iterator[list[str]]:
+    """Lines as they arrive: a file goes in batches, and a program gets each reply at once."""
+    unfinished = b""
+    while chunk := stream.read1():
+        *lines, unfinished = (unfinished + chunk).split(b"\n")
+        if lines:
+            yield _decode(lines)
+    if unfinished:
+        yield _decode([unfinished])
+
+
+def _decode(lines: list[bytes]) -> list[str]:
+    try:
+        return [line.decode("utf-8-sig").strip() for line in lines]
+    except UnicodeDecodeError as error:
+        raise ServingError(
+            f"Standard input is not UTF-8 at {error.object[:40]!r}. Save the file as UTF-8."
+        ) from None

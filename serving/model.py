@@ -1,0 +1,145 @@
+"""An export's signatures as Python methods, wherever the export runs."""
+
+import json
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from serving.errors import ServingError
+
+# A signature's inputs or outputs by name, each with one item a row. Text is UTF-8 bytes.
+Columns = dict[str, list[Any]]
+MAX_INT32 = 2**31 - 1
+
+
+class Card(NamedTuple):
+    """What a model says of itself. `topics` holds each topic's key words."""
+
+    name: str
+    topics: list[str]
+    knowledge: bool
+    temperature: float
+    max_words: int
+
+
+class Steering(NamedTuple):
+    """How to decode. None leaves the choice to the model. Row i is drawn with `seed + i`."""
+
+    temperature: float | None = None
+    seed: int | None = None
+    max_words: int | None = None
+    topic: int | None = None
+    first_word: str | None = None
+
+
+class Reply(NamedTuple):
+    """`topic` is -1 without one. Each of `triples` reads "head, Relation, tail"."""
+
+    text: str
+    log_prob: float
+    topic: int = -1
+    triples: tuple[str, ...] = ()
+
+
+class Score(NamedTuple):
+    log_prob: float
+    tokens: int
+
+
+class Model(ABC):
+    """Takes any number of posts, and runs them `batch_size` at a time."""
+
+    batch_size = 32
+
+    @abstractmethod
+    def predict(self, signature: str, inputs: Columns) -> Columns:
+        """Runs one batch through a signature."""
+
+    def reply(self, posts: Sequence[str]) -> list[Reply]:
+        """Decodes as the model's config says. The same post always gets the same reply."""
+        rows = self._rows("serving_default", {"post": _encode(posts)})
+        return [Reply(row["reply"].decode(), row["log_prob"]) for row in rows]
+
+    def generate(self, posts: Sequence[str], steering: Steering | None = None) -> list[Reply]:
+        steering = steering or Steering()
+        card = self.check(steering)
+        shared = {
+            "temperature": card.temperature
+            if steering.temperature is None
+            else steering.temperature,
+            "max_words": min(steering.max_words or 0, MAX_INT32),
+            "topic": -1 if steering.topic is None else steering.topic,
+            "first_word": _encode([steering.first_word or ""])[0],
+        }
+        inputs: Columns = {name: [value] * len(posts) for name, value in shared.items()}
+        inputs["seed"] = [((steering.seed or 0) + i) & MAX_INT32 for i in range(len(posts))]
+        return [
+            Reply(row["reply"].decode(), row["log_prob"], row["topic"], _split(row["triples"]))
+            for row in self._rows("generate", inputs | {"post": _encode(posts)})
+        ]
+
+    def suggest(self, posts: Sequence[str]) -> list[list[str]]:
+        """Three replies to each post, best first."""
+        rows = self._rows("suggest", {"post": _encode(posts)})
+        return [[reply.decode() for reply in row["replies"]] for row in rows]
+
+    def score(self, posts: Sequence[str], replies: Sequence[str]) -> list[Score]:
+        if len(posts) != len(replies):
+            raise ServingError(f"There are {len(posts)} posts but {len(replies)} replies.")
+        rows = self._rows("score", {"post": _encode(posts), "reply": _encode(replies)})
+        return [Score(row["log_prob"], row["tokens"]) for row in rows]
+
+    def card(self) -> Card:
+        return self.check(Steering())
+
+    def check(self, steering: Steering) -> Card:
+        """Refuses steering that the graph would silently clamp, and returns the model's card."""
+        [row] = self._rows("describe", {"first_word": _encode([steering.first_word or ""])})
+        fields = json.loads(row["card"])
+        card = Card(*(fields[name] for name in Card._fields))
+        if not row["known"]:
+            raise ServingError(
+                f"A reply cannot start with {steering.first_word!r}: "
+                "give one word that is in this model's vocabulary."
+            )
+        if steering.topic is not None and not 0 <= steering.topic < len(card.topics):
+            have = f"topics 0 to {len(card.topics) - 1}" if card.topics else "no topics"
+            raise ServingError(f"There is no topic {steering.topic}: this model has {have}.")
+        if steering.temperature is not None and not 0 <= steering.temperature < math.inf:
+            raise ServingError(f"The temperature must be 0 or more, not {steering.temperature}.")
+        if steering.max_words is not None and steering.max_words < 1:
+            raise ServingError(f"max_words must be 1 or more, not {steering.max_words}.")
+        return card
+
+    def _rows(self, signature: str, inputs: Columns) -> list[dict[str, Any]]:
+        rows = []
+        for start in range(0, count_rows(inputs), self.batch_size):
+            outputs = self.predict(signature, slice_rows(inputs, start, start + self.batch_size))
+            rows += to_rows(outputs)
+        return rows
+
+
+def count_rows(columns: Columns) -> int:
+    return len(next(iter(columns.values())))
+
+
+def slice_rows(columns: Columns, start: int, stop: int) -> Columns:
+    return {name: column[start:stop] for name, column in columns.items()}
+
+
+def to_rows(columns: Columns) -> list[dict[str, Any]]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+def _encode(texts: Sequence[str]) -> list[bytes]:
+    if isinstance(texts, str):
+        raise TypeError("Give a list of texts, such as [post], not one string.")
+    try:
+        return [text.encode() for text in texts]
+    except UnicodeEncodeError:
+        raise ServingError("The text is not valid UTF-8.") from None
+
+
+def _split(triples: bytes) -> tuple[str, ...]:
+    return tuple(triples.decode().split("; ")) if triples else ()

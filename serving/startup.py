@@ -1,0 +1,63 @@
+"""What a command does before TensorFlow is imported, which takes seconds and is noisy."""
+
+import argparse
+import logging
+import math
+import os
+from collections.abc import Callable
+
+from grpc import StatusCode
+
+from serving.errors import ServingError
+
+
+def number(kind: type, low: float, high: float = math.inf) -> Callable[[str], float]:
+    """An argparse type: a finite int or float from `low` to `high`."""
+    noun = "a whole number" if kind is int else "a number"
+    span = f"of {low} or more" if high == math.inf else f"from {low} to {high}"
+
+    def parse(text: str) -> float:
+        try:
+            value = kind(text)
+        except ValueError:
+            value = math.nan
+        if not low <= value <= high or value == math.inf:
+            raise argparse.ArgumentTypeError(f"{text!r} is not {noun} {span}")
+        return value
+
+    return parse
+
+
+def require_folder(path: str) -> None:
+    """A path on a remote file system is checked later, by TensorFlow."""
+    if "://" not in path and not os.path.isdir(path):
+        raise ServingError(
+            f"{path} is not a folder. Give a run folder, such as runs/quickstart, or its export/.",
+            StatusCode.NOT_FOUND,
+        )
+
+
+def read_file(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError as error:
+        raise ServingError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def import_tensorflow_quietly() -> None:
+    """TensorFlow's native libraries write to descriptor 2 before any log level applies."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    stderr = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        import tensorflow as tf
+
+        # The first session of a process adds lines of its own.
+        with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+            session.run(tf.no_op())
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
+    logging.getLogger("tensorflow").setLevel(logging.ERROR)

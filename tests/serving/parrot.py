@@ -1,0 +1,94 @@
+"""A hand-made SavedModel with an export's signatures. Each reply shows what the graph was given."""
+
+import json
+import shutil
+
+import tensorflow as tf
+import tensorflow_text as text
+from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
+
+from serving.client import predict_request
+
+TOPICS = ["tea, cup, milk", "<i>rain</i>, cloud"]
+FIRST_WORDS = ["", "well", "no"]
+FACTS = ("glass, HasProperty, fragile", "glass, MadeOf, <b>sand</b>")
+TEXT, FLOAT, INT = (tf.TensorSpec([None], dtype) for dtype in (tf.string, tf.float32, tf.int32))
+
+
+class Parrot(tf.Module):
+    """Replies "<mark>: <post>". The post "slow" takes a while, and the post "fail" fails."""
+
+    def __init__(self, mark):
+        self.mark = tf.Variable(mark)
+
+    def echo(self, post):
+        tf.debugging.Assert(tf.reduce_all(post != "fail"), [post])
+        until = tf.timestamp() + 0.5 * tf.cast(tf.reduce_any(post == "slow"), tf.float64)
+        tf.while_loop(lambda now: now < until, lambda _: [tf.timestamp()], [tf.timestamp()])
+        return self.mark + ": " + text.normalize_utf8(post)
+
+    def log_prob(self, post):
+        return -tf.cast(tf.strings.length(post), tf.float32)
+
+    @tf.function(input_signature=[TEXT], autograph=False)
+    def serving_default(self, post):
+        return {"reply": self.echo(post), "log_prob": self.log_prob(post)}
+
+    @tf.function(input_signature=[TEXT, FLOAT, INT, INT, INT, TEXT], autograph=False)
+    def generate(self, post, temperature, seed, max_words, topic, first_word):
+        settings = [
+            "t=" + tf.as_string(temperature, precision=1),
+            "seed=" + tf.as_string(seed),
+            "max=" + tf.as_string(max_words),
+            "topic=" + tf.as_string(topic),
+            "first=" + first_word,
+        ]
+        return {
+            "reply": tf.strings.join([self.echo(post), *settings], " "),
+            "log_prob": self.log_prob(post),
+            "topic": tf.maximum(topic, 0),
+            "triples": tf.where(
+                tf.strings.regex_full_match(post, ".*glass.*"), "; ".join(FACTS), ""
+            ),
+        }
+
+    @tf.function(input_signature=[TEXT], autograph=False)
+    def suggest(self, post):
+        return {"replies": tf.stack([post + end for end in ".!?"], axis=1)}
+
+    @tf.function(input_signature=[TEXT, TEXT], autograph=False)
+    def score(self, post, reply):
+        return {"log_prob": self.log_prob(post), "tokens": tf.strings.length(reply)}
+
+    @tf.function(input_signature=[TEXT], autograph=False)
+    def describe(self, first_word):
+        card = {
+            "name": "parrot",
+            "topics": TOPICS,
+            "knowledge": True,
+            "temperature": 0.5,
+            "max_words": 20,
+        }
+        return {
+            "known": tf.reduce_any(first_word[:, None] == FIRST_WORDS, axis=1),
+            "card": tf.fill(tf.shape(first_word), json.dumps(card)),
+        }
+
+
+def export_parrot(folder, mark):
+    parrot = Parrot(mark)
+    names = ("serving_default", "generate", "suggest", "score", "describe")
+    tf.saved_model.save(parrot, str(folder), {name: getattr(parrot, name) for name in names})
+    write_warm_up(folder, b"hello")
+
+
+def write_warm_up(folder, post):
+    (folder / "assets.extra").mkdir(exist_ok=True)
+    request = predict_request("rejoinder", "serving_default", {"post": [post]})
+    with tf.io.TFRecordWriter(str(folder / "assets.extra/tf_serving_warmup_requests")) as writer:
+        writer.write(PredictionLog(predict_log={"request": request}).SerializeToString())
+
+
+def publish(source, base, version):
+    """Adds a version as the trainer does: copied under another name, then renamed."""
+    shutil.copytree(source, base / "incoming").rename(base / str(version))
