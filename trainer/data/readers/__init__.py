@@ -1,0 +1,21 @@
+"""Reads conversations, triples and word vectors from files as people have them."""
+
+from trainer.data.readers.corpus import Corpus, FileReport
+from trainer.data.readers.discovery import fingerprint
+from trainer.data.readers.options import ReadOptions, TripleOptions
+from trainer.data.readers.triples import Triple, read_labelled_triples, read_triples
+from trainer.data.readers.turns import Conversation
+from trainer.data.readers.vectors import read_vectors
+
+__all__ = [
+    "Conversation",
+    "Corpus",
+    "FileReport",
+    "ReadOptions",
+    "Triple",
+    "TripleOptions",
+    "fingerprint",
+    "read_labelled_triples",
+    "read_triples",
+    "read_vectors",
+]

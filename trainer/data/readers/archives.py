@@ -1,0 +1,74 @@
+"""Lists the files inside zip and tar archives. Nothing is extracted under a member's name."""
+
+import io
+import shutil
+import tarfile
+import tempfile
+import weakref
+import zipfile
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import PurePosixPath
+from typing import IO, NamedTuple, cast
+
+from trainer.data.readers import limits
+from trainer.data.readers.source import Source
+
+
+class _Member(NamedTuple):
+    name: str
+    size: int
+    opener: Callable[[], IO[bytes]]
+
+
+def unpack(source: Source, depth: int = 0) -> Iterator[Source]:
+    """The files in an archive, by name; or the file itself, if it is no archive."""
+    if source.suffix not in (".zip", ".tar"):
+        yield source
+        return
+    if depth == limits.ARCHIVE_DEPTH:
+        raise source.error(f"archives are nested over {depth} deep, which is the limit. Unpack it.")
+    for member in sorted(_members(source), key=lambda member: member.name):
+        parts = source.parts + PurePosixPath(member.name.replace("\\", "/")).parts
+        if parts != source.parts:
+            name = f"{source.name}/{member.name}"
+            inner = replace(source, name=name, parts=parts, opener=member.opener)
+            yield from unpack(inner, depth + 1)
+
+
+def _members(source: Source) -> list[_Member]:
+    # Members need random access, which a decompressed stream lacks, so a copy outlives this call.
+    copy = tempfile.TemporaryFile()  # noqa: SIM115
+    weakref.finalize(source, copy.close)
+    with source.open() as stream:
+        shutil.copyfileobj(stream, copy)
+        size = copy.tell()
+        copy.seek(0, io.SEEK_SET)
+        members = _zip_members(copy) if source.suffix == ".zip" else _tar_members(copy)
+        limits.check_expansion(sum(member.size for member in members), size)
+    return [member._replace(opener=partial(_open, member.opener, source)) for member in members]
+
+
+def _open(opener: Callable[[], IO[bytes]], _archive: Source) -> IO[bytes]:
+    """Opens a member. Holding its archive keeps the copy from being closed."""
+    return opener()
+
+
+def _zip_members(stream: IO[bytes]) -> list[_Member]:
+    archive = zipfile.ZipFile(stream)
+    return [
+        _Member(entry.filename, entry.file_size, partial(archive.open, entry))
+        for entry in archive.infolist()
+        if not entry.filename.endswith("/")
+    ]
+
+
+def _tar_members(stream: IO[bytes]) -> list[_Member]:
+    archive = tarfile.TarFile(fileobj=stream)
+    extract = cast(Callable[[tarfile.TarInfo], IO[bytes]], archive.extractfile)
+    return [
+        _Member(entry.name, entry.size, partial(extract, entry))
+        for entry in archive
+        if entry.isfile()
+    ]

@@ -1,0 +1,30 @@
+"""The default corpus: the Chit Chat Challenge chats in the PyPI package chitchat-dataset."""
+
+import importlib.util
+from collections.abc import Iterator
+from pathlib import Path
+
+from trainer.data.readers.documents import json_values
+from trainer.data.readers.source import Source
+from trainer.data.readers.turns import Conversation, Reading, join_messages
+from trainer.errors import InputError
+
+
+def installed_path() -> str:
+    package = importlib.util.find_spec("chitchat_dataset")
+    if not (package and package.origin):
+        raise InputError(
+            "The default corpus is missing: pip install chitchat-dataset, or pass --data."
+        )
+    return str(Path(package.origin).with_name("dataset.json"))
+
+
+def read(reading: Reading, source: Source) -> Iterator[Conversation]:
+    """Each chat's "messages" are already grouped into runs by one speaker."""
+    try:
+        for _, chats in json_values(source):
+            for chat in chats.values():
+                runs = ([message["text"] for message in run] for run in chat["messages"])
+                yield Conversation([join_messages(run) for run in runs])
+    except (AttributeError, KeyError, TypeError):
+        raise source.error("is not laid out as chitchat-dataset's dataset.json is.") from None

@@ -1,0 +1,87 @@
+"""Finds what each column of a table, or key of a JSON record, holds."""
+
+import re
+from collections.abc import Sequence
+
+from trainer.data.readers.options import FileOptions
+from trainer.data.readers.source import Source
+
+# For each role, groups of usual names. A later group counts only if no earlier one is present.
+Layout = dict[str, list[set[str]]]
+
+
+def names(*groups: str) -> list[set[str]]:
+    return [set(group.split()) for group in groups]
+
+
+def plain(name: str) -> str:
+    """A name without case, spaces or punctuation."""
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def position(choice: str) -> int | None:
+    """The index of a column given by its letter, or by its number from 1."""
+    if re.fullmatch("[A-Za-z]", choice):
+        return ord(choice.upper()) - ord("A")
+    return int(choice) - 1 if re.fullmatch("[1-9][0-9]{0,3}", choice) else None
+
+
+class Columns:
+    """Matches headers against layouts. The user's `<role>_column` options come first."""
+
+    def __init__(
+        self, source: Source, options: FileOptions, layouts: list[Layout], optional: Layout
+    ) -> None:
+        self._source = source
+        self._optional = optional
+        roles = [role for layout in [*layouts, optional] for role in layout]
+        choices = {role: str(getattr(options, f"{role}_column", "")) for role in roles}
+        self.chosen = {role: choice for role, choice in choices.items() if choice}
+        self._layouts = [
+            layout for layout in layouts if self.chosen.keys() <= layout.keys() | optional.keys()
+        ]
+        self._usual = set[str]().union(*(g for one in layouts for r in one for g in one[r]))
+
+    def is_name(self, cell: str) -> bool:
+        """Whether a cell is just a column's name: "Question" is, and "Question?" is not."""
+        if plain(cell) in map(plain, self.chosen.values()) and position(cell) is None:
+            return True
+        return plain(cell) in self._usual and not cell.rstrip().endswith(("?", "!", "."))
+
+    def match(self, header: Sequence[str]) -> dict[str, int] | None:
+        """The index of each role, for the first layout that the header has in full."""
+        for layout in self._layouts:
+            found = {role: self._find(role, groups, header) for role, groups in layout.items()}
+            if all(found.values()):
+                columns = {role: self._only(role, found[role], header) for role in found}
+                if len(set(columns.values())) == len(columns):
+                    return self._with_optional(columns, header)
+        return None
+
+    def _with_optional(
+        self, columns: dict[str, int], header: Sequence[str]
+    ) -> dict[str, int] | None:
+        for role, groups in self._optional.items():
+            found = [i for i in self._find(role, groups, header) if i not in columns.values()]
+            if found:
+                columns[role] = found[0]
+            elif role in self.chosen:
+                return None
+        return columns
+
+    def _find(self, role: str, groups: list[set[str]], header: Sequence[str]) -> list[int]:
+        choice = self.chosen.get(role)
+        for group in [{plain(choice)}] if choice else groups:
+            if found := [i for i, cell in enumerate(header) if plain(cell) in group]:
+                return found
+        index = position(choice or "")
+        return [index] if index is not None and index < len(header) else []
+
+    def _only(self, role: str, found: list[int], header: Sequence[str]) -> int:
+        if len(found) > 1:
+            rivals = " and ".join(repr(header[index]) for index in found)
+            raise self._source.error(
+                f"{rivals} could each be the {role}. Choose one by its name or letter with "
+                f"{self._source.override(**{f'{role}_column': 'NAME'})}."
+            )
+        return found[0]

@@ -1,0 +1,72 @@
+"""All the conversations under one path."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import fields
+from typing import NamedTuple
+
+from trainer.data.readers import chitchat, formats
+from trainer.data.readers.discovery import digest, discover
+from trainer.data.readers.options import ReadOptions
+from trainer.data.readers.splits import split_of
+from trainer.data.readers.turns import Conversation, Reading
+from trainer.errors import InputError
+
+
+class FileReport(NamedTuple):
+    """What one file gave. A file that carries several splits has a report for each."""
+
+    name: str
+    format: str
+    split: str | None
+    conversations: int
+
+
+class Corpus:
+    """Streams the conversations of a file, folder, archive or glob; "" is the default corpus.
+
+    After iteration, `files` says what was read, `ignored` which files were not, and `dropped`
+    counts what in the files was not a turn.
+    """
+
+    def __init__(self, path: str, options: ReadOptions) -> None:
+        self._path = path or chitchat.installed_path()
+        self._options = options if path else ReadOptions(format="chitchat")
+        sources, ignored = discover(self._path, self._options.encoding, "data")
+        companions = formats.companions(sources)
+        kept = [source for source in sources if source.name not in companions]
+        self._parts = formats.parts(kept, self._options.format)
+        self.ignored: list[str] = sorted([*ignored, *companions])
+        self.files: list[FileReport] = []
+        self.dropped: Counter[str] = Counter()
+
+    def __iter__(self) -> Iterator[Conversation]:
+        self.files, self.dropped = [], Counter()
+        for part in self._parts:
+            yield from self._read(part)
+        if not any(report.conversations for report in self.files):
+            raise InputError(
+                f"{self._path} holds no conversations. Check that it is the right path."
+            )
+
+    def _read(self, part: formats.Part) -> Iterator[Conversation]:
+        named = split_of(part.sources[0].parts)
+        counts: Counter[str | None] = Counter()
+        reading = Reading(self._options, self.dropped)
+        for conversation in formats.READERS[part.format](reading, *part.sources):
+            if named and not conversation.split:
+                conversation = Conversation(conversation.turns, named)
+            counts[conversation.split] += 1
+            yield conversation
+        name = " + ".join(source.name for source in part.sources)
+        for split in counts or [named]:
+            self.files.append(FileReport(name, part.format, split, counts[split]))
+
+    def fingerprint(self) -> str:
+        """A hash of the content, its splits and the options, wherever the files lie."""
+        options = [getattr(self._options, field.name) for field in fields(ReadOptions)]
+        content = [
+            (name, split_of(sources[0].parts), [source.digest() for source in sources])
+            for name, sources in self._parts
+        ]
+        return digest([options, content])

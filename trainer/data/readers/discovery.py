@@ -1,0 +1,102 @@
+"""From a file, folder, archive or glob to the files that hold data."""
+
+import glob
+import hashlib
+import itertools
+import os
+import re
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from trainer.data.readers.archives import unpack
+from trainer.data.readers.source import Source
+from trainer.errors import InputError
+
+_DOCUMENTATION = re.compile(
+    r"(readme|licen[cs]e|copying|notice|changelog|citation)([-_.].*)?|thumbs\.db|desktop\.ini"
+    r"|dataset_(infos?|dict)\.json"
+    r"|.*\.(md|rst|pdf|html?|docx?|pptx?|py|pyc|ipynb|sh|png|jpe?g|gif|svg|bib|bak|lock)"
+)
+_UNSUPPORTED = re.compile(r"\.(xls|xlsb|ods|numbers|parquet|arrow|pkl|pickle|bin|npy|7z|rar|zst)")
+
+
+class Listing(NamedTuple):
+    sources: list[Source]
+    ignored: list[str]
+
+
+def discover(path: str, encoding: str, section: str) -> Listing:
+    """The files under `path` in order of name, less documentation and the system's own files."""
+    root, files = _files(os.path.expanduser(path))
+    listing = Listing([], [])
+    for file in files:
+        parts = (root.resolve().name, *file.relative_to(root).parts) if root else (file.name,)
+        outer = Source(str(file), parts, partial(file.open, "rb"), encoding, section)
+        for source in [outer] if _is_aside(outer) else unpack(outer):
+            if _is_aside(source):
+                listing.ignored.append(source.name)
+            elif _UNSUPPORTED.fullmatch(source.suffix):
+                raise source.error(
+                    f"{source.suffix} files are not read. Save it as text (such as CSV or JSON "
+                    "Lines) or as .xlsx, packed in gz, xz or zip if you like."
+                )
+            else:
+                listing.sources.append(source)
+    if not listing.sources:
+        raise InputError(f"{path} holds no data files. Check the path.")
+    return listing
+
+
+def _files(path: str) -> tuple[Path | None, list[Path]]:
+    """The folder from which names count, if there is one, and the files."""
+    if os.path.isfile(path):
+        return None, [Path(path)]
+    if os.path.isdir(path):
+        root, matches = Path(path), [path]
+    else:
+        fixed = itertools.takewhile(lambda part: glob.escape(part) == part, Path(path).parts)
+        root, matches = Path(*fixed), glob.glob(path, recursive=True)
+    if not matches:
+        raise InputError(f"{path}: no such file or folder. Check the path.")
+    files = {Path(match) for match in matches if os.path.isfile(match)}
+    for match in matches:
+        files.update(_walk(match))
+    return root, sorted(files)
+
+
+def _walk(top: str) -> Iterable[Path]:
+    """Follows links, as corpora are often linked in, but enters no folder twice."""
+    seen = set()
+    for folder, subfolders, names in os.walk(top, onerror=_refuse_folder, followlinks=True):
+        seen.add(os.path.realpath(folder))
+        subfolders[:] = [
+            name
+            for name in subfolders
+            if not name.startswith(".") and os.path.realpath(Path(folder, name)) not in seen
+        ]
+        yield from (Path(folder, name) for name in names if not Path(folder, name).is_fifo())
+
+
+def _refuse_folder(error: OSError) -> None:
+    if not isinstance(error, NotADirectoryError):
+        raise InputError(f"{error.filename}: cannot be listed ({error.strerror}).")
+
+
+def _is_aside(source: Source) -> bool:
+    if len(source.parts) == 1:  # A file that the user names is always meant.
+        return False
+    hidden = any(re.match(r"\.[^.]|~\$|__MACOSX", part) for part in source.parts[1:])
+    # In lower case, source.txt is one of two parallel files.
+    credit = source.parts[-1] in ("SOURCE", "SOURCE.txt")
+    return hidden or credit or bool(_DOCUMENTATION.fullmatch(source.filename))
+
+
+def digest(facts: Iterable[object]) -> str:
+    return hashlib.sha256(ascii(list(facts)).encode()).hexdigest()
+
+
+def fingerprint(path: str) -> str:
+    """A hash of the content of vectors or triples, wherever the files lie."""
+    return digest(source.digest() for source in discover(path, "utf-8", "data").sources)

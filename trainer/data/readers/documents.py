@@ -1,0 +1,98 @@
+"""Parses JSON, JSON Lines and YAML, within the limits."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import yaml
+
+from trainer.data.readers import limits
+from trainer.data.readers.source import Source
+
+# Numbers keep their spelling: a reply of 1.50 is text.
+_JSON = json.JSONDecoder(
+    parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
+)
+_SPACE = re.compile(r"\s*")
+# The base loader builds only strings, lists and dicts: no code runs, and "no" stays a word.
+_YAML = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
+def looks_like_json(source: Source) -> bool:
+    start = re.match(r'\s*(\{\s*"[^"\n]*"\s*:|(\[\s*)+(\{\s*)?"[^\t\n]*(\n|$))', source.head)
+    return source.suffix in (".json", ".jsonl", ".ndjson") or (
+        source.suffix not in (".csv", ".tsv") and bool(start)
+    )
+
+
+def json_values(source: Source) -> Iterator[tuple[int | None, Any]]:
+    """The top-level values, each with its line if the file has one value a line."""
+    if _has_value_a_line(source):
+        for number, line in source.filled_lines():
+            yield from ((number, value) for value in _decode(source, line, number))
+    else:
+        yield from ((None, v) for v in _decode(source, source.text(limits.JSON_CHARACTERS), 1))
+
+
+def _has_value_a_line(source: Source) -> bool:
+    first, line_end, _ = source.head.lstrip().partition("\n")
+    if not line_end:  # The first line is very long: a whole document, or a large record.
+        return source.suffix in (".jsonl", ".ndjson") or source.filename.endswith("set.txt")
+    try:
+        _JSON.decode(first)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _decode(source: Source, text: str, first_line: int) -> Iterator[Any]:
+    end = 0
+    try:
+        while (start := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
+            value, end = _JSON.raw_decode(text, start)
+            yield value
+    except json.JSONDecodeError as error:
+        raise source.error(
+            f"is not valid JSON at column {error.colno} ({error.msg}). Correct it.",
+            first_line + error.lineno - 1,
+        ) from None
+    except RecursionError:
+        raise source.error("is nested past the limit for JSON. Flatten it.", first_line) from None
+
+
+def yaml_values(source: Source) -> list[Any]:
+    text = source.text(limits.YAML_CHARACTERS)
+    try:
+        _check_yaml_size(source, text)
+        return list(yaml.load_all(text, _YAML))
+    except yaml.YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
+        raise source.error(
+            f"is not valid YAML ({problem or ' '.join(str(error).split())}). Correct it.",
+            mark.line + 1 if mark else None,
+        ) from None
+
+
+def _check_yaml_size(source: Source, text: str) -> None:
+    """Measures the depth, and the size with aliases written out, before anything is built."""
+    size = 0
+    anchors: dict[str | None, int] = {}
+    opened: list[tuple[str | None, int]] = []
+    for event in yaml.parse(text, _YAML):
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, size))
+            size += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            anchors[anchor] = size - start
+        elif isinstance(event, yaml.ScalarEvent):
+            anchors[event.anchor] = len(event.value) + 1
+            size += anchors[event.anchor]
+        elif isinstance(event, yaml.AliasEvent):
+            size += anchors.get(event.anchor, 0)
+        if len(opened) > limits.YAML_DEPTH or size > limits.EXPANSION * len(text):
+            raise source.error(
+                f"is past the limits for YAML: {limits.YAML_DEPTH} levels, and aliases that expand "
+                f"it {limits.EXPANSION} times. Write the conversations out as plain lists."
+            )

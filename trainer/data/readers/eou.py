@@ -1,0 +1,13 @@
+"""One conversation a line, each turn ended by __eou__, as in DailyDialog."""
+
+from collections.abc import Iterator
+
+from trainer.data.readers.source import Source
+from trainer.data.readers.turns import Conversation, Reading
+
+MARK = "__eou__"
+
+
+def read(reading: Reading, source: Source) -> Iterator[Conversation]:
+    for _, line in source.filled_lines():
+        yield Conversation([turn.strip() for turn in line.rstrip().removesuffix(MARK).split(MARK)])
