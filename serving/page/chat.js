@@ -1,0 +1,129 @@
+// The page is a plain client of the REST routes. Text enters it only as text nodes.
+const $ = (id) => document.getElementById(id);
+let card;
+let temperatureChosen = false;
+
+function element(tag, className, ...children) {
+  const node = Object.assign(document.createElement(tag), { className, dir: "auto" });
+  node.append(...children);
+  return node;
+}
+
+async function call(path, body) {
+  const options = body && { method: "POST", body: JSON.stringify(body) };
+  const response = await fetch(path, options).catch(() => {
+    throw new Error("The server does not answer. Is it still running?");
+  });
+  const answer = await response.json();
+  if (!response.ok) throw new Error(answer.error);
+  return answer;
+}
+
+async function predict(signature, row) {
+  const path = `v1/models/${encodeURIComponent($("model").value)}:predict`;
+  return (await call(path, { signature_name: signature, instances: [row] })).predictions[0];
+}
+
+// Runs before every reply, because the server may have moved to another version.
+async function describe(firstWord) {
+  const answer = await predict("describe", { first_word: firstWord });
+  if (answer.card !== card?.json) {
+    card = { ...JSON.parse(answer.card), json: answer.card };
+    showCard();
+  }
+  if (!answer.known) {
+    throw new Error(`A reply cannot start with “${firstWord}”: give one word that the model knows.`);
+  }
+}
+
+function showCard() {
+  $("about").textContent = `${card.name} model`;
+  const topics = card.topics.map((words, number) => new Option(`${number}: ${words}`, number));
+  $("topic").replaceChildren(new Option("The model picks", -1), ...topics);
+  $("topic-field").hidden = !topics.length;
+  $("facts-field").hidden = !card.knowledge;
+  showTemperature();
+}
+
+function showTemperature() {
+  if (!temperatureChosen) $("temperature").value = card.temperature;
+  $("temperature-value").value = temperatureChosen ? $("temperature").value : "model’s own";
+}
+
+async function reply(post) {
+  const firstWord = $("first-word").value.trim();
+  await describe(firstWord);
+  const topic = Number($("topic").value);
+  const facts = card.knowledge && $("facts").checked;
+  if (!temperatureChosen && topic < 0 && !firstWord && !facts) {
+    return predict("serving_default", { post });
+  }
+  const answer = await predict("generate", {
+    post,
+    temperature: temperatureChosen ? Number($("temperature").value) : card.temperature,
+    seed: Math.floor(Math.random() * 2 ** 31),
+    max_words: 0,
+    topic,
+    first_word: firstWord,
+  });
+  return facts ? answer : { ...answer, triples: "" };
+}
+
+function showTurn(post, answer, suggestions) {
+  const parts = [element("p", "post", post), element("p", "reply", answer.reply)];
+  if (answer.topic >= 0) {
+    parts.push(element("p", "note", `Topic ${answer.topic}: ${card.topics[answer.topic]}`));
+  }
+  for (const triple of answer.triples ? answer.triples.split("; ") : []) {
+    parts.push(element("p", "fact", `Fact: ${triple}`));
+  }
+  const chips = suggestions.map((text) => element("span", "suggestion", text));
+  parts.push(element("div", "suggestions", "Suggestions:", ...chips));
+  $("hint")?.remove();
+  $("turns").append(...parts);
+  $("turns").scrollTop = $("turns").scrollHeight;
+}
+
+async function send() {
+  const typed = $("post").value;
+  const post = typed.trim();
+  if (!post) return;
+  const [answer, suggestions] = await Promise.all([reply(post), predict("suggest", { post })]);
+  showTurn(post, answer, suggestions);
+  // The post stays in its box until it is answered, so that an error loses nothing.
+  if ($("post").value === typed) $("post").value = "";
+  $("post").focus();
+}
+
+async function attempt(action) {
+  $("send").disabled = true;
+  $("error").hidden = true;
+  try {
+    await action();
+  } catch (error) {
+    $("error").textContent = error.message;
+    $("error").hidden = false;
+  }
+  $("send").disabled = false;
+}
+
+$("form").addEventListener("submit", (event) => {
+  event.preventDefault();
+  attempt(send);
+});
+$("temperature").addEventListener("input", () => {
+  temperatureChosen = true;
+  showTemperature();
+});
+$("model").addEventListener("change", () => attempt(() => describe("")));
+$("reset").addEventListener("click", () => {
+  temperatureChosen = false;
+  $("first-word").value = "";
+  if (card) showCard();
+});
+attempt(async () => {
+  const names = Object.keys((await call("healthz")).models);
+  $("model").append(...names.map((name) => new Option(name, name)));
+  $("model-field").hidden = names.length < 2;
+  await describe("");
+});

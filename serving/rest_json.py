@@ -1,0 +1,94 @@
+"""The JSON of TF Serving's :predict, in row form (`instances`) and column form (`inputs`)."""
+
+import base64
+import json
+from typing import Any
+
+import numpy as np
+from tensorflow.core.framework import types_pb2
+
+from serving.errors import ServingError
+from serving.model import MAX_INT32, Columns, to_rows
+from serving.service import Target
+
+_EXAMPLE = '{"instances": ["How are you?"]}'
+_MAX_FLOAT32 = float(np.finfo(np.float32).max)
+
+
+def parse_body(raw: bytes) -> dict[str, Any]:
+    try:
+        body = json.loads(raw)
+    except (ValueError, RecursionError) as error:
+        raise ServingError(f"The body is not JSON ({error}). Send, say, {_EXAMPLE}.") from None
+    if not isinstance(body, dict) or ("instances" in body) == ("inputs" in body):
+        raise ServingError(f'The body needs either "instances" or "inputs", as in {_EXAMPLE}.')
+    name = body.setdefault("signature_name", "")
+    if not isinstance(name, str) or not name.isascii():
+        raise ServingError('"signature_name" must be the name of a signature, such as "generate".')
+    return body
+
+
+def read_inputs(body: dict[str, Any], target: Target) -> Columns:
+    if "inputs" in body:
+        columns = _named(body["inputs"], target)
+    else:
+        rows = [_named(row, target) for row in _list("instances", body["instances"])]
+        columns = {name: [row[name] for row in rows] for name in target.signature.inputs}
+    return {
+        name: [_read_value(name, value, info.dtype) for value in _list(name, columns[name])]
+        for name, info in target.signature.inputs.items()
+    }
+
+
+def write_outputs(body: dict[str, Any], outputs: Columns) -> str:
+    """A signature's only output goes without its name."""
+    key = "outputs" if "inputs" in body else "predictions"
+    if len(outputs) == 1:
+        [result] = outputs.values()
+    else:
+        result = outputs if "inputs" in body else to_rows(outputs)  # type: ignore[assignment]
+    return json.dumps(
+        {key: result}, ensure_ascii=False, default=lambda text: text.decode(errors="replace")
+    )
+
+
+def _is_base64(value: Any) -> bool:
+    return isinstance(value, dict) and value.keys() == {"b64"}
+
+
+def _named(value: Any, target: Target) -> dict[str, Any]:
+    """A signature's only input may come without its name."""
+    names = target.signature.inputs
+    if isinstance(value, dict) and not _is_base64(value):
+        target.check_names(value)
+        return value
+    if len(names) > 1:
+        raise ServingError(f"{target.name} needs an object with the keys {sorted(names)}.")
+    return dict.fromkeys(names, value)
+
+
+def _list(name: str, value: Any) -> list[Any]:
+    if not isinstance(value, list):
+        raise ServingError(f'"{name}" must be a list, with one item a row.')
+    return value
+
+
+def _read_value(name: str, value: Any, dtype: int) -> Any:
+    if dtype == types_pb2.DT_STRING:
+        return _read_text(name, value)
+    if dtype == types_pb2.DT_INT32:
+        if type(value) is not int or not -MAX_INT32 - 1 <= value <= MAX_INT32:
+            raise ServingError(f'Each "{name}" must be a whole number that fits 32 bits.')
+        return value
+    if type(value) not in (int, float) or abs(value) > _MAX_FLOAT32:
+        raise ServingError(f'Each "{name}" must be a number that fits 32 bits.')
+    return float(value)
+
+
+def _read_text(name: str, value: Any) -> bytes:
+    try:
+        if _is_base64(value):
+            return base64.b64decode(value["b64"], validate=True)
+        return str.encode(value)
+    except (TypeError, ValueError):
+        raise ServingError(f'Each "{name}" must be Unicode text or {{"b64": "..."}}.') from None

@@ -1,0 +1,50 @@
+"""A small stand-in for TF Serving, for machines without Docker."""
+
+import asyncio
+import logging
+import os
+import signal
+import socket
+
+from serving.errors import ServingError, run_command
+from serving.settings import Settings, read_settings
+from serving.startup import import_tensorflow_quietly
+
+
+def check_port(host: str, port: int, flag: str) -> None:
+    """Says that a port is taken now, not after the model has loaded."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        raise ServingError(f"Cannot listen: {error.strerror}. Change {flag} or --host.") from None
+
+
+async def serve_until_signal(settings: Settings) -> None:
+    from serving.lifecycle import serve
+
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    await serve(settings, stop)
+
+
+def main() -> None:
+    settings = read_settings()
+    flags = settings.flags
+    check_port(flags.host, flags.port, "--port")
+    if flags.rest_api_port:
+        check_port(flags.host, flags.rest_api_port, "--rest_api_port")
+    # TensorFlow sizes its thread pools once in a process, from these.
+    if threads := flags.tensorflow_intra_op_parallelism:
+        os.environ["TF_NUM_INTRAOP_THREADS"] = str(threads)
+    if threads := flags.tensorflow_inter_op_parallelism:
+        os.environ["TF_NUM_INTEROP_THREADS"] = str(threads)
+    import_tensorflow_quietly()
+    logging.basicConfig(format="%(asctime)s %(message)s", force=True)
+    logging.getLogger("serving").setLevel(logging.INFO)
+    asyncio.run(serve_until_signal(settings))
+
+
+if __name__ == "__main__":
+    run_command(main)

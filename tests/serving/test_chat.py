@@ -1,0 +1,121 @@
+import io
+import subprocess
+import sys
+
+import pytest
+
+from serving import chat
+from serving.conversation import Conversation, waiting_posts
+from serving.errors import ServingError
+from serving.model import Steering
+from serving.saved_model import SavedModel
+
+
+@pytest.fixture(scope="module")
+def model(parrots):
+    return SavedModel(str(parrots / "one"))
+
+
+@pytest.fixture
+def say(server, capsys):
+    def run(*flags):
+        chat.main(["--server", server.address, *flags])
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_a_pipe_gets_a_line_for_each_line_and_no_noise(run_folder):
+    done = subprocess.run(
+        [sys.executable, "-m", "serving.chat", "--model_dir", run_folder],
+        input="\ufeffhello\r\n\n你好\nno line end".encode(),
+        capture_output=True,
+        check=True,
+    )
+    assert done.stdout.decode() == "one: hello\none: \none: 你好\none: no line end\n"
+    assert done.stderr == b""
+
+
+@pytest.mark.parametrize(("folder", "mark"), [("export", "one"), ("export/9", "two")])
+def test_model_dir_may_be_an_export_or_a_version(run_folder, capsys, folder, mark):
+    chat.main(["--model_dir", str(run_folder / folder), "hi", "there"])
+    assert capsys.readouterr().out == f"{mark}: hi there\n"
+
+
+def test_a_run_without_an_export_is_told_how_to_make_one(tmp_path):
+    with pytest.raises(ServingError, match="--mode export"):
+        chat.main(["--model_dir", str(tmp_path), "hi"])
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("", "one: glass"),
+        ("--temperature 0", "one: glass t=0.0 seed=0 max=0 topic=-1 first="),
+        ("--topic 0 --seed 7", "one: glass t=0.5 seed=7 max=0 topic=0 first="),
+        ("--first_word no --max_words 3", "one: glass t=0.5 seed=0 max=3 topic=-1 first=no"),
+        ("--suggest", "glass.\tglass!\tglass?"),
+        ("--list_topics", "  0  tea, cup, milk\n  1  <i>rain</i>, cloud"),
+    ],
+)
+def test_flags_reach_the_graph(say, flags, expected):
+    assert say("glass", *flags.split()) == expected + "\n"
+
+
+def test_facts_share_the_line_of_their_reply(say):
+    [_, facts] = say("--facts", "glass").split("\t")
+    assert facts == "glass, HasProperty, fragile; glass, MadeOf, <b>sand</b>\n"
+
+
+@pytest.mark.parametrize(
+    ("flag", "message"),
+    [("--topic=2", "no topic 2: this model has topics 0 to 1"), ("--first_word=zzz", "'zzz'")],
+)
+def test_steering_that_does_not_exist_is_refused(say, flag, message):
+    with pytest.raises(ServingError, match=message):
+        say(flag, "hi")
+
+
+def test_seeds_do_not_depend_on_how_input_is_batched(model):
+    whole, pieces = (Conversation(model, Steering(seed=5)) for _ in range(2))
+    posts = ["hi"] * 40
+    replies = whole.answer(posts)
+    assert replies == pieces.answer(posts[:3]) + pieces.answer(posts[3:])
+    assert len({reply for [reply] in replies}) == 40
+
+
+def test_a_conversation_survives_mistakes_and_keeps_settings(model, monkeypatch, capsys):
+    typed = ["hi", "/topic 9", "/topic x", "/topic 1", "/facts", "glass", "/topic", "/facts", "bye"]
+    monkeypatch.setattr(sys, "stdin", io.StringIO("\n".join(typed)))
+    Conversation(model, Steering()).talk()
+    out = capsys.readouterr().out
+    assert out.count("error:") == 2
+    assert "bot> one: hi\n" in out
+    assert "topic=1 first=\n     facts: glass, HasProperty, fragile" in out
+    assert "bot> one: bye\n" in out
+
+
+def test_input_that_is_not_utf8_is_refused():
+    with pytest.raises(ServingError, match="not UTF-8"):
+        list(waiting_posts(io.BytesIO("café\n".encode("latin-1"))))
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "message"),
+    [
+        ("serving.chat --help", 0, "--first_word"),
+        ("serving.chat --model_dir missing hi", 2, "missing is not a folder"),
+        ("serving.chat --model_dir . --temperature nan", 2, "--temperature"),
+        ("serving.server --help", 0, "--model_base_path"),
+        ("serving.server --model_base_path missing", 2, "missing is not a folder"),
+        ("tools.load --model_base_path missing", 2, "missing is not a folder"),
+    ],
+)
+def test_help_and_flag_errors_come_before_tensorflow(command, status, message):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", *command.split()], capture_output=True, text=True
+    )
+    assert done.returncode == status
+    assert message in done.stdout + done.stderr
+    assert "tensorflow.python" not in done.stderr
+    assert "Traceback" not in done.stderr

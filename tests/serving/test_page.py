@@ -1,0 +1,53 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser import browser, page  # noqa: F401
+
+
+@pytest.fixture
+def chat(page, server):  # noqa: F811
+    requested = []
+    page.on("request", lambda request: requested.append(request.url))
+    page.goto(server.url)
+    expect(page.locator("#about")).to_have_text("parrot model", timeout=30000)
+    yield page
+    assert all(url.startswith(server.url) for url in requested)
+
+
+def send(chat, post):
+    chat.get_by_label("Post").fill(post)
+    chat.get_by_role("button", name="Send").click()
+
+
+def test_controls_steer_the_reply_and_reset(chat):
+    chat.get_by_label("Show the facts used").uncheck()
+    chat.locator("#temperature").fill("1.2")
+    chat.locator("#topic").select_option("1")
+    chat.get_by_label("First word").fill("well")
+    send(chat, "glass")
+    expect(chat.locator(".reply")).to_contain_text("t=1.2")
+    expect(chat.locator(".reply")).to_contain_text("topic=1 first=well")
+    expect(chat.locator(".note")).to_have_text("Topic 1: <i>rain</i>, cloud")
+    expect(chat.locator(".suggestion")).to_have_text(["glass.", "glass!", "glass?"])
+    expect(chat.locator(".fact")).to_have_count(0)
+
+    chat.get_by_role("button", name="Reset controls").click()
+    send(chat, "hi")
+    expect(chat.locator(".reply").last).to_have_text("one: hi")
+
+
+def test_posts_replies_and_facts_stay_text(chat):
+    post = "<img src=x onerror=alert(1)> glass"
+    send(chat, post)
+    expect(chat.locator(".post")).to_have_text(post)
+    expect(chat.locator(".reply")).to_contain_text(post)
+    expect(chat.locator(".fact").last).to_have_text("Fact: glass, MadeOf, <b>sand</b>")
+    expect(chat.locator("img, b, i")).to_have_count(0)
+
+
+def test_an_unknown_first_word_is_explained_and_the_post_is_kept(chat):
+    chat.get_by_label("First word").fill("zzz")
+    send(chat, "hello")
+    expect(chat.get_by_role("alert")).to_contain_text("cannot start with “zzz”")
+    expect(chat.get_by_label("Post")).to_have_value("hello")
+    expect(chat.locator(".reply")).to_have_count(0)
