@@ -11,7 +11,7 @@ from trainer.model.transe import TransE
 
 BATCH = 1_024
 CANDIDATES = 64
-MARGIN = 1.0
+MARGIN = 0.5
 RATE = 0.1
 LEAST_STEPS, MOST_STEPS = 200, 10_000
 MOST_HELD_OUT = 500
