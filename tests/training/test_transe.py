@@ -10,9 +10,11 @@ from trainer.training.transe import filtered_ranks, fit_transe
 TRIPLES = np.array([(3 + i, r, 203 + 40 * r + i % 40) for i in range(200) for r in range(3)])
 
 
-def test_it_predicts_held_out_links_and_then_learns_them_too():
+def test_it_predicts_held_out_links_and_repeats_exactly():
     fitted = fit_transe(TRIPLES, 330, 3, size=32, epochs=1, seed=0)
     assert fitted.hits_at_10 > 0.8 and fitted.mean_reciprocal_rank > 0.5
+    again = fit_transe(TRIPLES, 330, 3, size=32, epochs=1, seed=0)
+    np.testing.assert_equal(asdict(fitted), asdict(again))
     lengths = np.linalg.norm(fitted.entities, axis=1)
     np.testing.assert_allclose(lengths, np.isin(range(330), TRIPLES[:, ::2]), atol=1e-5)
 

@@ -1,6 +1,7 @@
 """Fits TransE to a knowledge graph, before the reply model is trained."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ from trainer.model.transe import TransE
 
 BATCH = 1_024
 CANDIDATES = 64
-MARGIN = 0.5
+SHARPNESS = 3.0
 RATE = 0.1
 LEAST_STEPS, MOST_STEPS = 200, 10_000
 MOST_HELD_OUT = 500
@@ -25,6 +26,19 @@ class TransEVectors:
     hits_at_10: float
 
 
+@contextmanager
+def _sums_in_order() -> Iterator[None]:
+    """Grappler regroups sums differently at each trace, so that one seed gives many results."""
+    optimizer, option = tf.config.optimizer, "arithmetic_optimization"
+    before = optimizer.get_experimental_options().get(option, True)
+    optimizer.set_experimental_options({option: False})
+    try:
+        yield
+    finally:
+        optimizer.set_experimental_options({option: before})
+
+
+@_sums_in_order()
 def fit_transe(
     triples: np.ndarray, entities: int, relations: int, *, size: int, epochs: int, seed: int
 ) -> TransEVectors:
@@ -82,7 +96,10 @@ def filtered_ranks(model: TransE, asked: np.ndarray, true: np.ndarray) -> np.nda
 
 
 def _training_step(model: TransE) -> Callable[[np.ndarray, np.ndarray], None]:
-    """One step on the margin loss max(0, margin + d(triple) − d(corrupted triple))."""
+    """One step on the cross-entropy of a triple among its corruptions, with logits −3d.
+
+    It predicts held-out links better than the paper's margin loss.
+    """
     tables = [model.entities.value, model.relations.value]
     squares = [tf.Variable(tf.fill([table.shape[0], 1], 1e-6)) for table in tables]
 
@@ -90,7 +107,8 @@ def _training_step(model: TransE) -> Callable[[np.ndarray, np.ndarray], None]:
     def step(triples: tf.Tensor, candidates: tf.Tensor) -> None:
         with tf.GradientTape() as tape:
             true, *corrupted = model(triples, candidates)
-            loss = sum(tf.reduce_sum(tf.nn.relu(MARGIN + true[:, None] - d)) for d in corrupted)
+            leads = SHARPNESS * (true[:, None] - tf.stack(corrupted))
+            loss = tf.reduce_sum(tf.nn.softplus(tf.reduce_logsumexp(leads, axis=-1)))
         for table, square, gradient in zip(
             tables, squares, tape.gradient(loss, tables), strict=True
         ):
