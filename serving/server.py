@@ -6,6 +6,8 @@ import os
 import signal
 import socket
 
+import uvloop
+
 from serving.errors import ServingError, run_command
 from serving.settings import Settings, read_settings
 from serving.startup import import_tensorflow_quietly
@@ -43,7 +45,7 @@ def main() -> None:
     import_tensorflow_quietly()
     logging.basicConfig(format="%(asctime)s %(message)s", force=True)
     logging.getLogger("serving").setLevel(logging.INFO)
-    asyncio.run(serve_until_signal(settings))
+    uvloop.run(serve_until_signal(settings))
 
 
 if __name__ == "__main__":

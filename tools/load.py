@@ -2,19 +2,19 @@
 compares it with direct calls, and stops it. Exit status 1 means that a target is missed."""
 
 import argparse
+import asyncio
 import itertools
 import json
 import shutil
 import socket
-import statistics
 import sys
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from statistics import median
 from typing import Any, NamedTuple
 
 import grpc
@@ -28,6 +28,7 @@ QUESTIONS = ["do you like", "where can I find", "how much is", "what do you thin
 THINGS = ["coffee", "the bus", "a room for tonight", "this jacket", "music", "the new job", "tea"]
 POSTS = ["{}{} {}?".format(*parts) for parts in itertools.product(OPENINGS, QUESTIONS, THINGS)]
 ROUNDS = 5
+OWN_CONNECTION = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
 
 
 class Traffic(NamedTuple):
@@ -38,14 +39,16 @@ class Traffic(NamedTuple):
 
 
 class Callers:
-    """Each has its own connection, and sends one post as soon as its last one is answered."""
+    """Each has its own connection, and sends one post as soon as its last one is answered.
 
-    def __init__(self, channels: list[grpc.Channel], expected: list[bytes]) -> None:
-        from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceStub
+    They are coroutines: threads take twice the processor time, from the cores being measured.
+    """
 
+    def __init__(self, address: str, count: int, expected: list[bytes]) -> None:
         from serving.client import predict_request
 
-        self.calls = [PredictionServiceStub(channel).Predict for channel in channels]
+        self.address = address
+        self.count = count
         self.expected = expected
         self.requests = [
             predict_request("rejoinder", "serving_default", {"post": [post.encode()]})
@@ -53,19 +56,14 @@ class Callers:
         ]
 
     def send(self, total: int) -> Traffic:
-        numbers, answers = iter(range(total)), []
+        answers: list[tuple[int, Any]] = []
+        numbers = iter(range(total))
 
-        def keep_calling(call: Callable[..., Any]) -> None:
-            for n in numbers:
-                try:
-                    answers.append((n, call(self.requests[n % len(POSTS)], timeout=30)))
-                except grpc.RpcError as error:
-                    if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
-                        return  # A server that hangs must not keep the test running.
+        async def everyone() -> None:
+            await asyncio.gather(*(self._call(numbers, answers) for _ in range(self.count)))
 
         start = time.perf_counter()
-        with ThreadPoolExecutor(len(self.calls)) as pool:
-            list(pool.map(keep_calling, self.calls))
+        asyncio.run(everyone())
         seconds = time.perf_counter() - start
         wrong = sum(
             answer.outputs["reply"].string_val != [self.expected[n % len(POSTS)]]
@@ -73,6 +71,18 @@ class Callers:
         )
         versions = Counter(answer.model_spec.version.value for _, answer in answers)
         return Traffic(len(answers) / seconds, total - len(answers), wrong, versions)
+
+    async def _call(self, numbers: Iterator[int], answers: list[tuple[int, Any]]) -> None:
+        from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceStub
+
+        async with grpc.aio.insecure_channel(self.address, OWN_CONNECTION) as channel:
+            predict = PredictionServiceStub(channel).Predict
+            for n in numbers:
+                try:
+                    answers.append((n, await predict(self.requests[n % len(POSTS)], timeout=30)))
+                except grpc.RpcError as error:
+                    if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
+                        return  # A server that hangs must not keep the test running.
 
 
 def free_ports(count: int) -> list[int]:
@@ -82,30 +92,25 @@ def free_ports(count: int) -> list[int]:
 
 
 @contextmanager
-def started_server(base: Path, clients: int) -> Iterator[tuple[psutil.Process, list[grpc.Channel]]]:
-    [port] = free_ports(1)
+def started_server(base: Path, port: int) -> Iterator[psutil.Popen]:
     flags = [f"--model_base_path={base}", f"--port={port}", "--rest_api_port=0"]
-    options = [
-        ("grpc.use_local_subchannel_pool", 1),
-        ("grpc.enable_http_proxy", 0),
-        ("grpc.max_reconnect_backoff_ms", 200),
-    ]
-    with ExitStack() as stack:
-        server = psutil.Popen([sys.executable, "-m", "serving.server", *flags])
-        stack.callback(server.wait)
-        stack.callback(server.terminate)
-        channels = [grpc.insecure_channel(f"127.0.0.1:{port}", options) for _ in range(clients)]
-        for channel in channels:
-            stack.enter_context(channel)
-        yield server, channels
-
-
-def wait_until_ready(channels: list[grpc.Channel]) -> None:
+    server = psutil.Popen([sys.executable, "-m", "serving.server", *flags])
     try:
-        for channel in channels:
-            grpc.channel_ready_future(channel).result(timeout=120)
-    except grpc.FutureTimeoutError:
-        raise ServingError("The server did not start.", grpc.StatusCode.UNAVAILABLE) from None
+        yield server
+    finally:
+        if server.poll() is None:
+            server.terminate()
+        server.wait()
+
+
+def wait_until_listening(server: psutil.Popen, port: int) -> None:
+    deadline = time.monotonic() + 300
+    while server.poll() is None and time.monotonic() < deadline:
+        with socket.socket() as probe:
+            if probe.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        time.sleep(0.1)
+    raise ServingError("The server did not start.", grpc.StatusCode.UNAVAILABLE)
 
 
 def seconds_for(call: Callable[..., Any], argument: Any) -> float:
@@ -114,27 +119,33 @@ def seconds_for(call: Callable[..., Any], argument: Any) -> float:
     return time.perf_counter() - start
 
 
-def measure_speed(direct: Callable[[list[str]], Any], callers: Callers, rows: int) -> dict:
+def measure_throughput(direct: Callable[[list[str]], Any], callers: Callers, rows: int) -> dict:
     """Direct and served runs take turns on the same posts, so a drifting machine moves both."""
-    size = len(callers.calls)
     posts = list(itertools.islice(itertools.cycle(POSTS), rows))
-    batches = [posts[start : start + size] for start in range(0, rows, size)]
+    batches = [posts[start : start + callers.count] for start in range(0, rows, callers.count)]
     rates = [
         (rows / sum(seconds_for(direct, batch) for batch in batches), callers.send(rows).per_second)
         for _ in range(ROUNDS)
     ]
-    singles: list[tuple[float, float]] = []
-    for start in range(0, min(rows, len(POSTS)), 12):
-        own = [seconds_for(direct, [post]) for post in POSTS[start : start + 12]]
-        served = [seconds_for(callers.calls[0], r) for r in callers.requests[start : start + 12]]
-        singles += zip(own, served, strict=True)
-    median = statistics.median
     return {
         "direct_per_second": median(own for own, _ in rates),
         "served_per_second": median(served for _, served in rates),
         "throughput_share": median(served / own for own, served in rates),
-        "direct_ms": 1000 * median(own for own, _ in singles),
-        "extra_ms": 1000 * median(served - own for own, served in singles),
+    }
+
+
+def measure_latency(direct: Callable[[list[str]], Any], address: str) -> dict:
+    from serving.client import Client
+
+    times: list[tuple[float, float]] = []
+    with Client(address) as client:
+        for start in range(0, len(POSTS), 12):
+            posts = POSTS[start : start + 12]
+            own = [seconds_for(direct, [post]) for post in posts]
+            times += zip(own, [seconds_for(client.reply, [post]) for post in posts], strict=True)
+    return {
+        "direct_ms": 1000 * median(own for own, _ in times),
+        "extra_ms": 1000 * median(served - own for own, served in times),
     }
 
 
@@ -160,17 +171,21 @@ def measure(export: str, clients: int, requests: int) -> dict:
     with tempfile.TemporaryDirectory() as folder:
         base = Path(folder)
         shutil.copytree(export, base / "1")
-        with started_server(base, clients) as (server, channels):
+        [port] = free_ports(1)
+        with started_server(base, port) as server:
             loaded = tf.saved_model.load(export)
 
             def direct(posts: list[str]) -> list[bytes]:
                 outputs = loaded.signatures["serving_default"](post=tf.constant(posts))
                 return outputs["reply"].numpy().tolist()
 
-            callers = Callers(channels, [direct([post])[0] for post in POSTS])
-            wait_until_ready(channels)
-            speed = measure_speed(direct, callers, max(clients, requests // 20))
-            return speed | measure_reload(callers, server, base, requests)
+            callers = Callers(f"127.0.0.1:{port}", clients, [direct([post])[0] for post in POSTS])
+            wait_until_listening(server, port)
+            return (
+                measure_latency(direct, callers.address)
+                | measure_throughput(direct, callers, clients * max(1, requests // 20 // clients))
+                | measure_reload(callers, server, base, requests)
+            )
 
 
 def missed_targets(figures: dict) -> list[str]:

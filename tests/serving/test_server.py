@@ -1,9 +1,11 @@
-"""The command itself, as a process."""
+"""The command itself, as one process that the tests use in turn. The last one stops it."""
 
 import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 import pytest
@@ -11,45 +13,83 @@ import pytest
 from serving.client import Client
 from serving.errors import ServingError
 from serving.server import check_port
+from tests.serving.parrot import publish
 from tests.serving.running import PREDICT, Ports, wait_for
-from tools.load import free_ports
+from tools.load import POSTS, Callers, free_ports
+
+EXPECTED = [f"one: {post}".encode() for post in POSTS]
 
 
-def queued(ports):
-    return "rejoinder_queued_rows 1.0" in ports.fetch("/monitoring/prometheus/metrics")[1]
+class Started(NamedTuple):
+    process: subprocess.Popen
+    ports: Ports
+    base: Path
 
 
-def test_it_stays_on_loopback_logs_no_post_and_drains_on_sigterm(base):
-    ports = Ports(*free_ports(2))
-    flags = [f"--model_base_path={base}", "--enable_batching=false", *ports.flags]
-    command = [sys.executable, "-m", "serving.server", *flags]
-    server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    try:
-        wait_for(lambda: ports.listening() or server.poll() is not None)
-        sockets = psutil.Process(server.pid).net_connections()
-        assert {s.laddr.ip.removeprefix("::ffff:") for s in sockets} == {"127.0.0.1"}
-        assert ports.fetch(PREDICT, {"instances": ["secret", "fail"]})[0] == 500
-        with socket.create_connection(("127.0.0.1", ports.http)) as raw:
-            raw.sendall(b"POST / HTTP/1.1\r\nmy secret\r\n\r\n")
-            assert b" 400 " in raw.recv(99)
+@pytest.fixture(scope="module")
+def started(parrots, tmp_path_factory):
+    ports, base = Ports(*free_ports(2)), tmp_path_factory.mktemp("export")
+    publish(parrots / "one", base, 1)
+    command = [sys.executable, "-m", "serving.server", f"--model_base_path={base}", *ports.flags]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as process:
+        try:
+            wait_for(lambda: ports.listening() or process.poll() is not None)
+            yield Started(process, ports, base)
+        finally:
+            process.kill()
 
-        with Client(ports.address) as client, ThreadPoolExecutor() as pool:
-            by_grpc = pool.submit(client.reply, ["slow"])
-            by_rest = pool.submit(ports.fetch, PREDICT, {"instances": ["slow"]})
-            # One of the two is now in the model, and the other in the queue.
-            wait_for(lambda: queued(ports))
-            server.terminate()
-            assert by_grpc.result()[0].text == "one: slow"
-            assert by_rest.result()[1]["predictions"][0]["reply"] == "one: slow"
-        log, _ = server.communicate(timeout=60)
-    finally:
-        server.kill()
-    assert server.returncode == 0
+
+def test_it_listens_on_loopback_only(started):
+    sockets = psutil.Process(started.process.pid).net_connections()
+    assert {s.laddr.ip.removeprefix("::ffff:") for s in sockets} == {"127.0.0.1"}
+
+
+def test_a_taken_port_is_named(started):
+    with pytest.raises(ServingError, match=r"in use.*--port"):
+        check_port("127.0.0.1", started.ports.grpc, "--port")
+
+
+def test_the_load_test_counts_errors(started):
+    callers = Callers(started.ports.address, 4, EXPECTED)
+    callers.requests[3].model_spec.name = "other"
+    assert callers.send(20).errors == 1
+
+
+def test_no_request_is_lost_or_mixed_up_across_a_reload(started, parrots):
+    callers = Callers(started.ports.address, 32, EXPECTED)
+    parts = [callers.send(500)]
+    publish(parrots / "two", started.base, 2)
+    wait_for(lambda: parts.append(callers.send(500)) or 1 not in parts[-1].versions)
+    assert [part.errors for part in parts] == [0] * len(parts)
+    # Version 2 words its replies differently, so exactly its answers count as wrong.
+    assert [part.wrong for part in parts] == [part.versions[2] for part in parts]
+    assert (parts[0].versions, parts[-1].versions) == ({1: 500}, {2: 500})
+
+
+def test_it_drains_on_sigterm_and_has_logged_no_post(started):
+    process, ports, _ = started
+    assert ports.fetch(PREDICT, {"instances": ["secret", "fail"]})[0] == 500
+    with socket.create_connection(("127.0.0.1", ports.http)) as raw:
+        raw.sendall(b"POST / HTTP/1.1\r\nmy secret\r\n\r\n")
+        assert b" 400 " in raw.recv(99)
+
+    def accepted():
+        lines = ports.fetch("/monitoring/prometheus/metrics")[1].splitlines()
+        names = ("rejoinder_batch_rows_sum ", "rejoinder_queued_rows ")
+        return sum(float(line.split()[1]) for line in lines if line.startswith(names))
+
+    before = accepted()
+    with Client(ports.address) as client, ThreadPoolExecutor() as pool:
+        by_grpc = pool.submit(client.reply, ["slow"])
+        by_rest = pool.submit(ports.fetch, PREDICT, {"instances": ["slow"]})
+        wait_for(lambda: accepted() == before + 2)
+        process.terminate()
+        assert by_grpc.result()[0].text.endswith(": slow")
+        assert by_rest.result()[1]["predictions"][0]["reply"].endswith(": slow")
+    log, _ = process.communicate(timeout=60)
+    assert process.returncode == 0
     assert "Serving version 1 of rejoinder" in log
     assert "secret" not in log
     assert "Traceback" not in log
-
-
-def test_a_taken_port_is_named(server):
-    with pytest.raises(ServingError, match=r"in use.*--port"):
-        check_port("127.0.0.1", server.grpc, "--port")
