@@ -38,20 +38,22 @@ def unpack(source: Source, depth: int = 0) -> Iterator[Source]:
 
 
 def _members(source: Source) -> list[_Member]:
-    # Members need random access, which a decompressed stream lacks, so a copy outlives this call.
-    copy = tempfile.TemporaryFile()  # noqa: SIM115
-    weakref.finalize(source, copy.close)
     with source.open() as stream:
-        shutil.copyfileobj(stream, copy)
-        size = copy.tell()
-        copy.seek(0, io.SEEK_SET)
-        members = _zip_members(copy) if source.suffix == ".zip" else _tar_members(copy)
+        # Members need random access, which only a plain file on disk gives cheaply.
+        on_disk = isinstance(getattr(stream, "raw", None), io.FileIO)
+        kept = source.opener() if on_disk else tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(source, kept.close)
+        if not on_disk:
+            shutil.copyfileobj(stream, kept)
+        size = kept.seek(0, io.SEEK_END)
+        kept.seek(0)
+        members = _zip_members(kept) if source.suffix == ".zip" else _tar_members(kept)
         limits.check_expansion(sum(member.size for member in members), size)
     return [member._replace(opener=partial(_open, member.opener, source)) for member in members]
 
 
 def _open(opener: Callable[[], IO[bytes]], _archive: Source) -> IO[bytes]:
-    """Opens a member. Holding its archive keeps the copy from being closed."""
+    """Opens a member. Holding its archive keeps the archive's file from being closed."""
     return opener()
 
 

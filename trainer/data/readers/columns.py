@@ -1,6 +1,7 @@
 """Finds what each column of a table, or key of a JSON record, holds."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from trainer.data.readers.options import FileOptions
@@ -16,7 +17,7 @@ def names(*groups: str) -> list[set[str]]:
 
 def plain(name: str) -> str:
     """A name without case, spaces or punctuation."""
-    return re.sub(r"[\W_]", "", name.casefold())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 def position(choice: str) -> int | None:
@@ -44,7 +45,8 @@ class Columns:
 
     def is_name(self, cell: str) -> bool:
         """Whether a cell is just a column's name: "Question" is, and "Question?" is not."""
-        if plain(cell) in map(plain, self.chosen.values()) and position(cell) is None:
+        chosen = [choice for choice in self.chosen.values() if not choice.isdigit()]
+        if cell in chosen or (position(cell) is None and plain(cell) in map(plain, chosen)):
             return True
         return plain(cell) in self._usual and not cell.rstrip().endswith(("?", "!", "."))
 

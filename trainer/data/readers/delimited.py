@@ -5,6 +5,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from trainer.data.readers import limits
 from trainer.data.readers.columns import Columns
@@ -31,7 +32,7 @@ def delimited_rows(source: Source, options: FileOptions, columns: Columns) -> It
     return enumerate((line.split(delimiter) for line in source.lines()), 1)
 
 
-def _parse(lines: Iterable[str], delimiter: str, strict: bool) -> "csv._reader":
+def _parse(lines: Iterable[str], delimiter: str, strict: bool) -> Any:
     ended = (line + "\n" for line in lines)
     return csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
@@ -77,11 +78,11 @@ def _delimiter(source: Source, options: FileOptions, columns: Columns) -> str:
     for name, rows in samples.items():
         if any(sum(map(columns.is_name, row)) > 1 and columns.match(row) for row in rows[:10]):
             return _DELIMITERS[name]
-    # Prose is full of commas, so without a header only a file called .csv is cut at them.
+    # Prose is full of commas, so without a header only .csv and .tsv files are cut at them.
     tabbed = sum(len(row) > 1 for row in samples["tab"])
-    if source.suffix not in (".csv", ".tsv") or tabbed * 2 >= len(samples["tab"]):
-        return "\t"
-    return _most_regular(source, samples)
+    if source.suffix == ".csv" and tabbed * 2 < len(samples["tab"]):
+        return _most_regular(source, samples)
+    return _most_regular(source, samples) if source.suffix == ".tsv" and not tabbed else "\t"
 
 
 def _sample(source: Source, delimiter: str) -> list[list[str]]:
@@ -97,9 +98,12 @@ def _most_regular(source: Source, samples: dict[str, list[list[str]]]) -> str:
         spaced = source.head.count(_DELIMITERS[name] + " ") == source.head.count(_DELIMITERS[name])
         scores[name] = (max(widths.values(), default=0) / max(len(rows), 1), not spaced)
     best, second = sorted(scores, key=scores.__getitem__, reverse=True)[:2]
-    if scores[best][0] and scores[best] == scores[second]:
+    if not scores[best][0]:
+        return ","
+    if scores[best] == scores[second]:
         raise source.error(
             f"its cells could be separated by {best} or by {second}. "
             f"Say which, as in {source.override(delimiter=second)}."
         )
-    return _DELIMITERS[best]
+    divided = sum(len(row) > 1 for row in samples[best])
+    return _DELIMITERS[best] if divided * 3 > len(samples[best]) else "\t"

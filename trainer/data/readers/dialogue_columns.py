@@ -6,12 +6,14 @@ from trainer.data.readers.source import Source
 
 _POST = names(
     "post posts question questions prompt prompts query input instruction request q inputtext "
+    "posttext questiontext userquery "
     "usermessage userinput customermessage customerquestion frage pregunta 问题 问",
     "message context utterance text pattern",
     "customer user human client source src sourcetext",
 )
 _REPLY = names(
     "reply replies answer answers response responses completion output a outputtext responsetext "
+    "replytext answertext agentanswer assistantresponse "
     "botresponse botreply agentreply agentresponse antwort respuesta réponse 回答 答案 回复 答"
 )
 _REPLIER = names("agent assistant bot chatbot gpt support target tgt targettext")

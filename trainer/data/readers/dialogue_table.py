@@ -11,7 +11,7 @@ from trainer.data.readers.splits import split_named
 from trainer.data.readers.table import Table, read_table
 from trainer.data.readers.turns import Conversation, Reading
 
-_IDENTIFIER = re.compile(r"[a-z0-9]+(_[a-z0-9]+)+|id", re.IGNORECASE)
+_LABEL = re.compile(r"[\w()/#:-]{1,30}( [\w()/#:-]{1,30}){0,2}")
 
 
 def read(reading: Reading, source: Source) -> Iterator[Conversation]:
@@ -37,30 +37,35 @@ def _two_columns(source: Source, table: Table, known: Columns, in_doubt: bool) -
     width = len(table.sample[0])
     if width == 1:
         raise source.error(
-            "is not in a known format: each line holds just one piece of text. Separate post and "
-            "reply with a tab, or see docs/formats.md. If it is one of two parallel files or holds "
+            "is not in a known format: each line holds just one piece of text. Give post and reply "
+            "a column each, or see docs/formats.md. If it is one of two parallel files or holds "
             "no dialogues, give --data a folder or glob that matches the right files."
         )
     filled = [0, 1] if width == 2 else table.filled_columns()
-    numbered = len(table.sample) > 2 and any(
-        all(cells[index].isdigit() for cells in table.sample[1:])
-        and not all(cells[other].isdigit() for cells in table.sample[1:] for other in filled)
-        for index in filled[:1]
-    )
-    if known.chosen or len(filled) != 2 or (numbered and in_doubt):
+    rows = [[cells[index] for index in filled] for cells in table.sample]
+    if known.chosen or len(filled) != 2 or (in_doubt and _is_numbered(rows[1:])):
         raise source.error(
             f"cannot tell the post and the reply among the columns {table.first_row()}. "
             f"{column_remedy(source)} A column's letter serves as its name."
         )
-    first = [table.sample[0][index] for index in filled]
-    if in_doubt and any(_is_like_name(cell, known) for cell in first):
+    if in_doubt and [_is_like_header(row, known) for row in rows[:2]] == [True, False]:
         raise source.error(
             f"the first row, {table.first_row()}, could be a header or a pair. Add "
-            f"{source.override(header_row=0)} if it is a pair. If it is a header: "
-            f"{column_remedy(source)}"
+            f"{source.override(header_row=0)} if it is a pair, or {source.override(header_row=1)} "
+            "if it is a header and the posts come first. Or name the columns post and reply."
         )
     return {"post": filled[0], "reply": filled[1]}
 
 
-def _is_like_name(cell: str, known: Columns) -> bool:
-    return len(cell) > 1 and (known.is_name(cell) or bool(_IDENTIFIER.fullmatch(cell)))
+def _is_numbered(rows: list[list[str]]) -> bool:
+    """Whether the columns are ids and texts, not posts and replies."""
+    return len(rows) > 1 and all(first.isdigit() and not second.isdigit() for first, second in rows)
+
+
+def _is_like_header(row: list[str], known: Columns) -> bool:
+    """Short labels that hold a usual name, such as "Our answer", or are spelled like_this."""
+    return all(_LABEL.fullmatch(cell) for cell in row) and any(
+        "_" in word or (len(word) > 1 and known.is_name(word))
+        for cell in row
+        for word in cell.split()
+    )

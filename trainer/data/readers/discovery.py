@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from trainer.data.readers.archives import unpack
 from trainer.data.readers.source import Source
@@ -33,20 +33,24 @@ def discover(path: str, encoding: str, section: str) -> Listing:
     listing = Listing([], [])
     for file in files:
         parts = (root.resolve().name, *file.relative_to(root).parts) if root else (file.name,)
-        outer = Source(str(file), parts, partial(file.open, "rb"), encoding, section)
+        outer = Source(str(file), parts, partial(_open, file), encoding, section)
         for source in [outer] if _is_aside(outer) else unpack(outer):
             if _is_aside(source):
                 listing.ignored.append(source.name)
             elif _UNSUPPORTED.fullmatch(source.suffix):
                 raise source.error(
                     f"{source.suffix} files are not read. Save it as text (such as CSV or JSON "
-                    "Lines) or as .xlsx, packed in gz, xz or zip if you like."
+                    "Lines) or as .xlsx, or give a glob that leaves it out."
                 )
             else:
                 listing.sources.append(source)
     if not listing.sources:
         raise InputError(f"{path} holds no data files. Check the path.")
     return listing
+
+
+def _open(file: Path) -> IO[bytes]:
+    return file.open("rb")
 
 
 def _files(path: str) -> tuple[Path | None, list[Path]]:

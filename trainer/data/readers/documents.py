@@ -38,6 +38,7 @@ def json_values(source: Source) -> Iterator[tuple[int | None, Any]]:
 def _has_value_a_line(source: Source) -> bool:
     first, line_end, _ = source.head.lstrip().partition("\n")
     if not line_end:  # The first line is very long: a whole document, or a large record.
+        # The CCM authors' trainset.txt is far too large to be parsed whole.
         return source.suffix in (".jsonl", ".ndjson") or source.filename.endswith("set.txt")
     try:
         _JSON.decode(first)

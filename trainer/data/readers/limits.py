@@ -1,7 +1,8 @@
 """Bounds on input, far above real use, that keep a bad file from exhausting the machine."""
 
 LINE_CHARACTERS = 10_000_000
-JSON_CHARACTERS = 2_000_000_000  # A .json file is parsed whole; JSON Lines stream.
+JSON_CHARACTERS = 1_000_000_000  # A .json file is parsed whole; JSON Lines stream.
+COLUMNS = 16_384  # As in Excel.
 YAML_CHARACTERS = 20_000_000
 YAML_DEPTH = 50
 ARCHIVE_DEPTH = 3

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from trainer.data.readers.source import Source
 from trainer.data.readers.turns import Conversation, Reading
 
-_LINE = re.compile(r" *([0-9]{1,9}) (.*)")
+_LINE = re.compile(r" *([0-9]{1,9})[ \xa0](.*)")
 _PERSONA = ("your persona:", "partner's persona:")
 
 
@@ -14,8 +14,9 @@ def recognises(source: Source) -> bool:
     """Whether the lines count up from 1, which posts that start with a number do not."""
     lines = [line for line in source.head.split("\n") if line.strip()][:20]
     numbers = [int(match[1]) if (match := _LINE.match(line)) else 0 for line in lines]
-    counted = all(n in (1, last + 1) for last, n in zip([0, *numbers], numbers, strict=False))
-    return counted and ("\t" in source.head or _PERSONA[0] in source.head)
+    counted = sum(n in (1, last + 1) for last, n in zip([0, *numbers], numbers, strict=False))
+    # Most, not all: a damaged line must get its error, not turn the file into a table.
+    return counted * 2 > len(lines) and ("\t" in source.head or _PERSONA[0] in source.head)
 
 
 def read(reading: Reading, source: Source) -> Iterator[Conversation]:

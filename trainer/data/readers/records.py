@@ -17,8 +17,27 @@ from trainer.data.readers.splits import split_named
 from trainer.data.readers.turns import Conversation, Reading
 from trainer.errors import InputError
 
-_TURN_LISTS = ("turns", "messages", "conversations", "conversation", "dialog", "dialogue")
-_TURN_LISTS += ("utterances", "content")  # type: ignore[assignment]
+_TURN_LISTS = (
+    "turns",
+    "messages",
+    "conversations",
+    "conversation",
+    "dialog",
+    "dialogue",
+    "utterances",
+    "content",
+)
+_RECORD_LISTS = (
+    "data",
+    "records",
+    "items",
+    "rows",
+    "examples",
+    "pairs",
+    "dialogues",
+    "dialogs",
+    "chats",
+)
 _TEXTS = ("content", "value", "text", "message", "utterance")
 _ROLES = ("role", "from")
 _WRAPPER_DEPTH = 4
@@ -61,7 +80,7 @@ class _Records:
             raise self._unknown(value, path)
         if isinstance(value, dict):
             yield from self._record(value, split, path)
-        elif value and all(map(self._is_turn, value)):
+        elif sum(map(self._is_turn, value)) * 2 > len(value):
             yield Conversation(self._turns(value, path), split)
         else:
             for index, item in enumerate(value):
@@ -88,38 +107,40 @@ class _Records:
                 yield from self._walk(record[key], split_named(key) or split, (*path, key))
 
     def _inner_keys(self, record: dict[str, Any], path: tuple[Any, ...]) -> list[str]:
-        """The keys of a wrapper: splits or ids, or the one list of records beside some metadata."""
-        if record and all(isinstance(value, dict | list) for value in record.values()):
-            words = [key for key, value in record.items() if _is_text_list(value)]
-            # Lists of words under unknown keys may be a tokenised pair, or tags.
-            if not words or (not self._line and not path and len(words) == len(record) > 2):
-                return list(record)
-        lists = [key for key, v in record.items() if isinstance(v, list) and not _is_text_list(v)]
-        if len(lists) == 1 or (lists and all(map(split_named, lists))):
-            return lists
-        raise self._unknown(record, path)
+        """The keys of a wrapper: splits or a list of records beside metadata, or else all ids."""
+        inner = [key for key, value in record.items() if isinstance(value, dict | list)]
+        if named := [key for key in inner if split_named(key) or key.lower() in _RECORD_LISTS]:
+            if others := len(inner) - len(named):
+                self._reading.dropped["other_json_section"] += others
+            return named
+        # Lists of strings under unknown keys may be one tokenised pair, not conversations.
+        is_small = len(inner) < 3 or bool(path) or (self._line or 1) > 1
+        if not record or len(inner) < len(record) or (is_small and _has_text_list(record)):
+            raise self._unknown(record, path)
+        return inner
 
     def _is_turn(self, item: Any) -> bool:
         if not isinstance(item, dict):
             return not isinstance(item, list)
         fields = _lowered(item)
-        if any(key in fields for key in _ROLES) and not self._match(tuple(item)):
-            return "tool_calls" in fields or any(key in fields for key in _TEXTS)
-        return isinstance(_first(fields, _TEXTS), str) and not self._match(tuple(item))
+        has_text = any(key in fields for key in (*_TEXTS, "tool_calls"))
+        is_message = _has_speaker(fields) or isinstance(_first(fields, _TEXTS), str)
+        return has_text and is_message and not self._match(tuple(item))
 
     def _turns(self, items: list[Any], path: tuple[Any, ...]) -> list[str]:
-        if not path and isinstance(items[0], dict) and not _has_speaker(items[0]):
-            raise self._unknown(items[0], (0,))
         turns = []
-        for item in items:
-            if not isinstance(item, dict):
+        for index, item in enumerate(items):
+            if isinstance(item, str | bool | None):
                 turns.append(self._text(item, path))
                 continue
+            # A whole file of {"text": ...} is a list of documents, not one conversation.
+            if not self._is_turn(item) or not (path or _has_speaker(_lowered(item))):
+                raise self._unknown(item, (*path, index))
             fields = _lowered(item)
             text = _first(fields, _TEXTS)
             calls_tool = not text and (fields.get("tool_calls") or fields.get("function_call"))
             if self._reading.is_speaker("tool" if calls_tool else _first(fields, _ROLES)):
-                turns.append(self._text(text, path))
+                turns.append(self._text(text, (*path, index)))
         return turns
 
     def _text(self, value: Any, path: tuple[Any, ...]) -> str:
@@ -130,6 +151,12 @@ class _Records:
             return "" if value is None else str(value).lower()
         if not isinstance(value, list):
             raise self._unknown(value, path)
+        if len(value) > 1 and any(isinstance(part, str) and " " in part.strip() for part in value):
+            raise self._source.error(
+                f"has a list of texts, {value!r:.60}, where one text or its tokens should be. "
+                "Give each pair a record of its own.",
+                self._line,
+            )
         if any(isinstance(part, dict) and "type" not in part for part in value):
             raise self._unknown(value, path)
         parts = [part.get("text") if isinstance(part, dict) else part for part in value]
@@ -152,9 +179,9 @@ class _Records:
         )
 
 
-def _is_text_list(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and isinstance(value[0], str)
+def _has_text_list(record: dict[str, Any]) -> bool:
+    return any(isinstance(v, list) and v and isinstance(v[0], str) for v in record.values())
 
 
-def _has_speaker(message: dict[str, Any]) -> bool:
-    return any(key.lower() in (*_ROLES, "speaker", "sender", "author") for key in message)
+def _has_speaker(fields: dict[str, Any]) -> bool:
+    return any(key in fields for key in (*_ROLES, "speaker", "sender", "author"))

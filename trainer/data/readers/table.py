@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from trainer.data.readers import limits
 from trainer.data.readers.columns import Columns, position
 from trainer.data.readers.delimited import Row, delimited_rows
 from trainer.data.readers.options import FileOptions
@@ -12,7 +13,7 @@ from trainer.data.readers.source import Source
 from trainer.data.readers.workbook import workbook_rows
 
 _SAMPLE_ROWS = 200
-_TITLE_ROWS = 10
+_TITLE_ROWS = 20
 
 
 class Table(NamedTuple):
@@ -33,9 +34,9 @@ def read_table(
     source: Source, options: FileOptions, columns: Columns, dropped: Counter[str]
 ) -> Table:
     if source.suffix == ".xlsx":
-        rows = _filled(workbook_rows(source, options, columns, dropped))
+        rows = _filled(source, workbook_rows(source, options, columns, dropped))
     else:
-        rows = _filled(delimited_rows(source, options, columns))
+        rows = _filled(source, delimited_rows(source, options, columns))
     top = list(itertools.islice(rows, _SAMPLE_ROWS + max(options.header_row, 0)))
     at = _header_index(source, options, columns, top)
     header = [] if at is None else top[at][1]
@@ -49,8 +50,12 @@ def read_table(
     return Table(header, columns.match(header or [""] * width), sample, body)
 
 
-def _filled(rows: Iterable[Row]) -> Iterator[Row]:
+def _filled(source: Source, rows: Iterable[Row]) -> Iterator[Row]:
     for number, cells in rows:
+        if len(cells) > limits.COLUMNS:
+            raise source.error(
+                f"has more cells than the limit of {limits.COLUMNS:,}. Check its line ends.", number
+            )
         stripped = [cell.strip() for cell in cells]
         if any(stripped):
             yield number, stripped
@@ -69,8 +74,16 @@ def _usual_width(rows: list[Row]) -> int:
 
 
 def _count_titles(rows: list[Row]) -> int:
-    """Without a header, the titles are the leading rows that hold no delimiter at all."""
-    return next((i for i, (_, cells) in enumerate(rows[:_TITLE_ROWS]) if len(cells) > 1), 0)
+    """Without a header, titles are leading rows of one cell that cannot be posts with no reply."""
+    lone = next((i for i, (_, cells) in enumerate(rows[:_TITLE_ROWS]) if _width(cells) > 1), 0)
+    set_apart = lone and rows[lone][0] > rows[lone - 1][0] + 1
+    if set_apart or _usual_width(rows) > 2:
+        return lone
+    return sum(1 for _ in itertools.takewhile(_is_undivided, rows[:lone]))
+
+
+def _is_undivided(row: Row) -> bool:
+    return len(row[1]) == 1 or row[1][0] == "sep="
 
 
 def _header_index(

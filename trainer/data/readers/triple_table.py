@@ -55,7 +55,8 @@ def _unnamed_label(table: Table, columns: dict[str, int]) -> int | None:
 def _unnamed_columns(source: Source, table: Table, known: Columns) -> dict[str, int]:
     filled = table.filled_columns()
     named = sum(map(known.is_name, table.sample[0])) > 1
-    if len(filled) in (3, 4) and not known.chosen and not named:
+    adjacent = len(filled) in (3, 4) and filled[-1] - filled[0] < len(filled)
+    if adjacent and not known.chosen and not named:
         at = _relation_index([[cells[index] for cells in table.sample] for index in filled[:3]])
         if at is not None:
             relation = filled.pop(at)

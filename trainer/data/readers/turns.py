@@ -3,18 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
+from trainer.data.readers.columns import plain
 from trainer.data.readers.options import ReadOptions
 
 _OPEN_ENDED = re.compile(r"(?<![:;=])\w\Z")  # A word, but not the mouth of a smiley such as :D
 _CHINESE_OR_JAPANESE = re.compile("[\u3040-\u30ff\u3400-\u9fff]")
+_plain_role = lru_cache(256)(plain)
 _NOT_SPEAKERS = {
     "system": "system_message",
     "developer": "system_message",
     "tool": "tool_message",
     "function": "tool_message",
-    "function_call": "tool_message",
+    "functioncall": "tool_message",
     "observation": "tool_message",
 }
 
@@ -34,7 +37,7 @@ class Reading(NamedTuple):
 
     def is_speaker(self, role: object) -> bool:
         """False, and counted, for the system's and tools' messages."""
-        reason = _NOT_SPEAKERS.get(role.strip().lower()) if isinstance(role, str) else None
+        reason = _NOT_SPEAKERS.get(_plain_role(role)) if isinstance(role, str) else None
         if reason:
             self.dropped[reason] += 1
         return not reason

@@ -1,0 +1,26 @@
+import pytest
+
+from trainer.data.readers import Corpus, ReadOptions
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Writes a file, byte for byte, into a fresh folder."""
+
+    def write(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return str(path)
+
+    return write
+
+
+@pytest.fixture
+def read(write):
+    """The turns of each conversation in a file with this name and content."""
+
+    def read(name, content, **options):
+        return [turns for turns, _ in Corpus(write(name, content), ReadOptions(**options))]
+
+    return read
