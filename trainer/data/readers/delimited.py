@@ -99,7 +99,7 @@ def _most_regular(source: Source, samples: dict[str, list[list[str]]]) -> str:
         scores[name] = (max(widths.values(), default=0) / max(len(rows), 1), not spaced)
     best, second = sorted(scores, key=scores.__getitem__, reverse=True)[:2]
     if not scores[best][0]:
-        return ","
+        return "," if source.suffix == ".csv" else "\t"
     if scores[best] == scores[second]:
         raise source.error(
             f"its cells could be separated by {best} or by {second}. "
