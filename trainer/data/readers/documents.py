@@ -14,7 +14,7 @@ from trainer.data.readers.source import Source
 _JSON = json.JSONDecoder(
     parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
 )
-_SPACE = re.compile(r"\s*")
+_FILLED = re.compile(r"\S")
 # The base loader builds only strings, lists and dicts: no code runs, and "no" stays a word.
 _YAML = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -30,7 +30,8 @@ def json_values(source: Source) -> Iterator[tuple[int | None, Any]]:
     """The top-level values, each with its line if the file has one value a line."""
     if _has_value_a_line(source):
         for number, line in source.filled_lines():
-            yield from ((number, value) for value in _decode(source, line, number))
+            for value in _decode(source, line, number):
+                yield number, value
     else:
         yield from ((None, v) for v in _decode(source, source.text(limits.JSON_CHARACTERS), 1))
 
@@ -50,8 +51,8 @@ def _has_value_a_line(source: Source) -> bool:
 def _decode(source: Source, text: str, first_line: int) -> Iterator[Any]:
     end = 0
     try:
-        while (start := _SPACE.match(text, end).end()) < len(text):  # type: ignore[union-attr]
-            value, end = _JSON.raw_decode(text, start)
+        while start := _FILLED.search(text, end):
+            value, end = _JSON.raw_decode(text, start.start())
             yield value
     except json.JSONDecodeError as error:
         raise source.error(
