@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -25,9 +26,11 @@ class Job(NamedTuple):
 
 
 class Batcher:
-    """A batch starts when as many requests wait as were lately in the server at once, or when
-    `batch_timeout_micros` have passed. So busy callers stay in one batch, and a lone caller
-    never waits for company. All but the model's run happens on the event loop.
+    """A batch starts when as many requests wait as were lately in the server at once. So busy
+    callers stay in one batch, and a lone caller never waits for company. Waiting can save one run
+    of the model, so it lasts no longer than the last run did, nor than `batch_timeout_micros`.
+
+    All but the model's run happens on the event loop.
     """
 
     def __init__(self, limits: Batching) -> None:
@@ -35,6 +38,7 @@ class Batcher:
         self._queue: list[Job] = []
         self._queued_rows = 0
         self._expected = 1
+        self._patience = 0.0
         self._arrived = asyncio.Event()
         self._gathered = asyncio.Event()
         self._threads = ThreadPoolExecutor(limits.num_batch_threads, "batch")
@@ -84,7 +88,7 @@ class Batcher:
         if not self._is_gathered():
             self._gathered.clear()
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(self.limits.batch_timeout_micros / 1e6):
+                async with asyncio.timeout(self._patience):
                     await self._gathered.wait()
 
     def _take(self) -> list[Job]:
@@ -104,8 +108,10 @@ class Batcher:
         return batch
 
     async def _run_batch(self, batch: list[Job]) -> None:
+        start = time.perf_counter()
         if batch:
             await self._answer(batch)
+        self._patience = min(time.perf_counter() - start, self.limits.batch_timeout_micros / 1e6)
         self._expected = len(batch) + len(self._queue)
         self._free_threads.release()
 

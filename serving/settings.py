@@ -18,7 +18,7 @@ class Batching:
     """The fields of TF Serving's BatchingParameters. `merge` is its --enable_batching."""
 
     max_batch_size: int = 256
-    batch_timeout_micros: int = 5000
+    batch_timeout_micros: int = 20000
     max_enqueued_batches: int = 8
     num_batch_threads: int = 1
     merge: bool = True

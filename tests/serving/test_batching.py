@@ -1,4 +1,5 @@
 import asyncio
+import time
 
 import pytest
 from grpc import StatusCode
@@ -14,6 +15,8 @@ class Recorder:
 
     def predict(self, signature, inputs):
         self.batches.append(inputs["post"])
+        if "slow" in inputs["post"]:
+            time.sleep(0.5)
         if "bad" in inputs["post"]:
             raise ValueError(inputs["post"])
         return {"reply": [f"{signature} {post}" for post in inputs["post"]]}
@@ -52,22 +55,23 @@ def test_batching_can_be_turned_off():
     assert batches == [["a"], ["b"]]
 
 
-def test_a_lone_caller_never_waits_for_the_timeout():
-    async def alone(ask):
-        for post in "abc":
-            await ask(post)
-
-    assert run(alone, batch_timeout_micros=10**9)[1] == [["a"], ["b"], ["c"]]
-
-
-def test_callers_of_one_batch_are_awaited_for_the_next():
+@pytest.mark.parametrize(
+    ("earlier", "timeout", "expected"),
+    [
+        pytest.param(["slow", "a"], 10**9, [["b", "c"]], id="callers of a batch are awaited"),
+        pytest.param(["slow"], 10**9, [["b"], ["c"]], id="a lone caller does not wait"),
+        pytest.param(["slow", "a"], 0, [["b"], ["c"]], id="the timeout ends the wait"),
+    ],
+)
+def test_waiting_for_company(earlier, timeout, expected):
     async def staggered(ask):
-        await asyncio.gather(ask("a"), ask("b"))
-        early = ask("c")
-        await asyncio.sleep(0.02)
-        await asyncio.gather(early, ask("d"))
+        await asyncio.gather(*map(ask, earlier))
+        first = ask("b")
+        for _ in range(20):
+            await asyncio.sleep(0.001)
+        await asyncio.gather(first, ask("c"))
 
-    assert run(staggered, batch_timeout_micros=10**9)[1] == [["a", "b"], ["c", "d"]]
+    assert run(staggered, batch_timeout_micros=timeout)[1] == [earlier, *expected]
 
 
 def test_a_failing_request_fails_alone_and_its_post_is_not_repeated(caplog):
