@@ -12,6 +12,8 @@ from scipy import sparse
 PAD, END, UNKNOWN = 0, 1, 2
 MARKS = ("<pad>", "<end>", "<unk>")
 
+_ROWS_AT_ONCE = 100_000  # Bounds the memory of index arrays on a large corpus.
+
 
 @dataclass(frozen=True)
 class Sentences:
@@ -44,10 +46,17 @@ class Sentences:
     def take(self, rows: np.ndarray, last: int | None = None) -> Self:
         """The given sentences, each cut to its `last` words."""
         lengths = self.lengths[rows] if last is None else np.minimum(self.lengths[rows], last)
-        shifts = self.offsets[rows + 1] - np.cumsum(lengths)
-        positions = np.repeat(shifts, lengths)
-        positions += np.arange(len(positions))
-        return self.from_lengths(self.ids[positions], lengths)
+        taken = self.from_lengths(np.empty(lengths.sum(), np.int32), lengths)
+        shifts = self.offsets[rows + 1] - taken.offsets[1:]
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            stop = min(start + _ROWS_AT_ONCE, len(rows))
+            first, end = taken.offsets[start], taken.offsets[stop]
+            sources = np.repeat(shifts[start:stop], lengths[start:stop]) + np.arange(first, end)
+            taken.ids[first:end] = self.ids[sources]
+        return taken
+
+    def renumbered(self, new_ids: np.ndarray) -> Self:
+        return type(self)(new_ids.astype(np.int32, copy=False)[self.ids], self.offsets)
 
     def padded(self) -> np.ndarray:
         """[sentences, longest + 1]: each row's words, its end mark, then padding."""
@@ -72,3 +81,6 @@ class Pairs(NamedTuple):
 
     def take(self, rows: np.ndarray) -> "Pairs":
         return Pairs(self.posts.take(rows), self.replies.take(rows))
+
+    def renumbered(self, new_ids: np.ndarray) -> "Pairs":
+        return Pairs(self.posts.renumbered(new_ids), self.replies.renumbered(new_ids))

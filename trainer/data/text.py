@@ -44,28 +44,30 @@ def normalise(texts: tf.Tensor) -> tf.Tensor:
     return tf.strings.regex_replace(texts, _PRIVATE_DETAIL, PRIVATE)
 
 
-def split(normalised: tf.Tensor) -> tf.RaggedTensor:
-    """[texts] -> [texts, (tokens)], cased as written."""
+def space(normalised: tf.Tensor) -> tf.Tensor:
+    """The same texts with one space after each token, cased as written."""
     joined = tf.strings.regex_replace(normalised, _CONTRACTION, r"\1\2\3\4")
-    return tf_text.regex_split(joined, _TOKEN + r"|[\s\pZ\pC]+", f"(?:{_TOKEN})")
+    return tf.strings.regex_replace(joined, rf"[\s\pZ\pC]*({_TOKEN})|[\s\pZ\pC]+", r"\1 ")
 
 
-def lower(tokens: tf.Tensor) -> tf.Tensor:
-    return tf.strings.lower(tokens, encoding="utf-8")
+def lower(texts: tf.Tensor) -> tf.Tensor:
+    return tf.strings.lower(texts, encoding="utf-8")
 
 
-def tokenise(texts: tf.Tensor) -> tf.RaggedTensor:
-    """[texts] -> [texts, (tokens)], lower-cased."""
-    tokens = split(normalise(texts))
-    return tokens.with_flat_values(lower(tokens.flat_values))
+def split(spaced: tf.Tensor) -> tf.SparseTensor:
+    """[texts] -> [texts, tokens]. Sparse, because building a ragged tensor takes 200 ops."""
+    return tf.SparseTensor(*tf.raw_ops.StringSplitV2(input=spaced, sep=""))
+
+
+def tokenise(texts: tf.Tensor) -> tf.SparseTensor:
+    """[texts] -> [texts, tokens], lower-cased."""
+    return split(lower(space(normalise(texts))))
 
 
 def words(texts: Sequence[str]) -> list[list[str]]:
     """`tokenise` for Python strings."""
-    tokens = tokenise(as_tensor(texts))
-    flat = [token.decode() for token in tokens.flat_values.numpy()]
-    splits = tokens.row_splits.numpy().tolist()
-    return [flat[start:stop] for start, stop in zip(splits, splits[1:], strict=False)]
+    spaced = lower(space(normalise(as_tensor(texts))))
+    return [[token.decode() for token in text.split()] for text in spaced.numpy()]
 
 
 def as_tensor(texts: Sequence[str]) -> tf.Tensor:

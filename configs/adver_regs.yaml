@@ -1,0 +1,4 @@
+# Adver-REGS (Li et al., 2017): policy gradient, with a discriminator's reward for every step.
+name: adver_regs
+adversarial:
+  method: policy_gradient

@@ -1,0 +1,4 @@
+# CCM (Zhou et al., 2018): static and dynamic graph attention, and copying.
+name: ccm
+knowledge:
+  reader: graph

@@ -1,0 +1,7 @@
+# Conditional seq2seq (Fang and Gao): pick a topic, then a first word through a VAE, then reply.
+name: conditional
+model:
+  sinh_encoder: true
+planner:
+  topic: true
+  first_word: true

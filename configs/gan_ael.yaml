@@ -1,0 +1,4 @@
+# GAN-AEL (Xu et al., 2017): adversarial training through an approximate embedding layer.
+name: gan_ael
+adversarial:
+  method: feature_matching

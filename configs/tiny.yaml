@@ -1,0 +1,35 @@
+# Overlay for tests and first tries: a few hundred pairs in under a minute.
+# It is meant to memorise, so it has no dropout, keeps every word and exports its last weights.
+data:
+  min_count: 1
+  vector_size: 16
+model:
+  embedding_size: 48
+  encoder_size: 32
+  decoder_size: 64
+  cutoffs: [256]
+  dropout: 0.0
+planner:
+  topic_candidates: [3, 4]
+  hidden_size: 48
+  latent_size: 4
+knowledge:
+  triples_per_word: 4
+  size: 16
+  transe_size: 16
+train:
+  epochs: 60
+  batch_tokens: 300
+  learning_rate: 0.01
+  weight_decay: 0.0
+  keep: last
+  validations: 3
+  precision: float32
+adversarial:
+  batch_size: 16
+  max_words: 12
+  filters: 16
+  discriminator_steps: 20
+  rounds: 10
+  learning_rate: 0.0001
+  validations: 2

@@ -1,0 +1,101 @@
+"""Decides which neighbouring turns are pairs, and in which split."""
+
+from collections import Counter
+
+import numpy as np
+
+from trainer.config import DataConfig
+from trainer.data.turns import SPLITS, Turns
+from trainer.errors import InputError
+
+_STOCK_PHRASE_WORDS = 5  # Anyone may say a reply this short, so it is no sign of a leak.
+
+
+def split_pairs(turns: Turns, config: DataConfig, dropped: Counter[str]) -> dict[str, np.ndarray]:
+    """For each split, the turn that is each pair's post. The next turn is its reply."""
+    posts = _usable_pairs(turns, config, dropped)
+    # With no train split, as when a corpus's sample is named valid.txt, names say nothing.
+    named = turns.splits if (turns.splits == 0).any() else np.zeros_like(turns.splits)
+    given = [name for at, name in enumerate(SPLITS) if (named == at).any()]
+    splits = {
+        name: _without_duplicates(turns, posts[named[posts] == SPLITS.index(name)], dropped)
+        for name in given
+    }
+    if not len(splits.get("train", [])):
+        raise InputError(_nothing_to_train_on(config, dropped))
+    missing = [name for name in SPLITS if name not in given]
+    splits |= _cut(turns, splits["train"], missing, config)
+    for name in SPLITS[1:]:
+        splits[name] = _without_leaks(turns, splits[name], splits["train"], dropped)
+        if not len(splits[name]):
+            raise InputError(
+                f"{config.path}: no {name} pair is left once those that are empty, too long or "
+                f"also in train are removed. Leave the {name} split out to cut one from train."
+            )
+    return {name: splits[name] for name in SPLITS}
+
+
+def _usable_pairs(turns: Turns, config: DataConfig, dropped: Counter[str]) -> np.ndarray:
+    lengths = turns.sentences.lengths
+    posts = np.flatnonzero(turns.conversations[:-1] == turns.conversations[1:])
+    dropped["no_reply"] += int((np.bincount(turns.conversations) == 1).sum())
+    posts = _drop(posts, (lengths[posts] == 0) | (lengths[posts + 1] == 0), "empty", dropped)
+    return _drop(posts, lengths[posts + 1] > config.max_reply_words, "long_reply", dropped)
+
+
+def _without_duplicates(turns: Turns, posts: np.ndarray, dropped: Counter[str]) -> np.ndarray:
+    repeated = np.ones(len(posts), bool)
+    repeated[np.unique(_pair_digests(turns, posts), return_index=True)[1]] = False
+    return _drop(posts, repeated, "duplicate", dropped)
+
+
+def _without_leaks(
+    turns: Turns, posts: np.ndarray, train: np.ndarray, dropped: Counter[str]
+) -> np.ndarray:
+    seen = np.isin(_pair_digests(turns, posts), _pair_digests(turns, train))
+    posts = _drop(posts, seen, "pair_in_train", dropped)
+    seen = np.isin(turns.digests[posts + 1], turns.digests[train + 1])
+    seen &= turns.sentences.lengths[posts + 1] > _STOCK_PHRASE_WORDS
+    # Where most replies recur, as in a help desk's canned answers, they are the task itself.
+    return posts if 2 * seen.sum() > len(posts) else _drop(posts, seen, "reply_in_train", dropped)
+
+
+def _cut(
+    turns: Turns, train: np.ndarray, missing: list[str], config: DataConfig
+) -> dict[str, np.ndarray]:
+    """Moves whole conversations out of train, in an order that only their text decides."""
+    _, firsts, owners, sizes = np.unique(
+        turns.conversations[train], return_index=True, return_inverse=True, return_counts=True
+    )
+    if len(sizes) <= len(missing):
+        raise InputError(
+            f"{config.path}: only {len(sizes)} conversation(s) to train on, too few to cut "
+            f"{' and '.join(missing)} from. Add conversations, or give files named valid and test."
+        )
+    wanted = max(1, min(int(len(train) * config.held_out_share), config.held_out_pairs))
+    oversize = np.where(sizes > 2 * wanted, sizes, 0)
+    waiting = np.lexsort([_pair_digests(turns, train[firsts]), oversize])
+    splits = {}
+    for position, name in enumerate(missing):
+        enough = int(np.searchsorted(np.cumsum(sizes[waiting]), wanted)) + 1
+        count = min(enough, len(waiting) - len(missing) + position)
+        splits[name], waiting = train[np.isin(owners, waiting[:count])], waiting[count:]
+    return splits | {"train": train[np.isin(owners, waiting)]}
+
+
+def _pair_digests(turns: Turns, posts: np.ndarray) -> np.ndarray:
+    return turns.digests[posts] * np.uint64(0x9E3779B97F4A7C15) + turns.digests[posts + 1]
+
+
+def _drop(posts: np.ndarray, bad: np.ndarray, reason: str, dropped: Counter[str]) -> np.ndarray:
+    dropped[reason] += int(bad.sum())
+    return posts[~bad]
+
+
+def _nothing_to_train_on(config: DataConfig, dropped: Counter[str]) -> str:
+    reasons = ", ".join(f"{count} {reason}" for reason, count in (+dropped).items())
+    return (
+        f"{config.path}: no pair to train on (dropped: {reasons or 'nothing'}). A pair is two "
+        f"neighbouring turns, and its reply has at most data.max_reply_words="
+        f"{config.max_reply_words} words."
+    )

@@ -1,0 +1,44 @@
+"""Writes the module as the next version in TF Serving's layout."""
+
+import tensorflow as tf
+from tensorflow_serving.apis import prediction_log_pb2
+
+from trainer.export.module import TextToText
+from trainer.model.component import named_weights
+
+_MODEL_NAME = "rejoinder"
+
+
+def export(module: TextToText, base: str) -> str:
+    """Servers poll `base` for numbered folders, so a version gets its number only when whole."""
+    tf.io.gfile.makedirs(base)
+    names = [name.rstrip("/") for name in tf.io.gfile.listdir(base)]
+    version = 1 + max((int(name) for name in names if name.isdecimal()), default=0)
+    unfinished = f"{base}/.unfinished"
+    if tf.io.gfile.exists(unfinished):
+        tf.io.gfile.rmtree(unfinished)
+    # Tracking only what the graph needs keeps Keras's own objects out of the export.
+    root = tf.Module()
+    root.weights = list(named_weights(module.model).values())
+    root.table = module.speller.table
+    options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+    tf.saved_model.save(root, unfinished, module.signatures, options)
+    _write_warmup(module, f"{unfinished}/assets.extra")
+    tf.io.gfile.rename(unfinished, f"{base}/{version}")
+    return f"{base}/{version}"
+
+
+def _write_warmup(module: TextToText, folder: str) -> None:
+    """One request for each signature, with no text from the corpus."""
+    samples = {tf.string: ["hello", ""], tf.float32: [0.7, 0.0], tf.int32: [0, -1]}
+    tf.io.gfile.makedirs(folder)
+    with tf.io.TFRecordWriter(f"{folder}/tf_serving_warmup_requests") as writer:
+        for name, signature in module.signatures.items():
+            log = prediction_log_pb2.PredictionLog()
+            request = log.predict_log.request
+            request.model_spec.name, request.model_spec.signature_name = _MODEL_NAME, name
+            for spec in signature.input_signature:
+                request.inputs[spec.name].CopyFrom(
+                    tf.make_tensor_proto(samples[spec.dtype], spec.dtype)
+                )
+            writer.write(log.SerializeToString())

@@ -1,0 +1,34 @@
+"""What the model's Keras components share."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+IMPOSSIBLE = -1e9  # Stands for log 0 and stays finite in sums, in bfloat16 too.
+
+
+def dense(inputs: int, outputs: int, **options: Any) -> keras.layers.Dense:
+    """A built layer: weights must exist before they are restored or mirrored."""
+    layer = keras.layers.Dense(outputs, **options)
+    layer.build((None, inputs))
+    return layer
+
+
+def masked_softmax(scores: tf.Tensor, present: tf.Tensor) -> tf.Tensor:
+    """Over the last axis. Absent entries get nothing, unless all are absent."""
+    return tf.nn.softmax(scores + tf.cast(tf.where(present, 0.0, IMPOSSIBLE), scores.dtype))
+
+
+def named_weights(layer: keras.Layer) -> dict[str, tf.Variable]:
+    """Trainable weights by their path of attributes, which, unlike Keras's names, is stable."""
+
+    def walk(owner: keras.Layer, prefix: str) -> Iterator[tuple[str, tf.Variable]]:
+        for name, value in sorted(vars(owner).items()):
+            if isinstance(value, keras.Variable) and value.trainable:
+                yield prefix + name.lstrip("_"), value.value
+            elif isinstance(value, keras.Layer):
+                yield from walk(value, f"{prefix}{name}.")
+
+    return dict(walk(layer, ""))

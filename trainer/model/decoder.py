@@ -1,0 +1,36 @@
+"""The decoder's hidden layers."""
+
+import keras
+import tensorflow as tf
+
+from trainer.config import ModelConfig
+from trainer.model.component import dense, masked_softmax
+from trainer.model.gru import Gru
+
+
+class Decoder(keras.Layer):
+    """s_0 = tanh(W h);  s_t = GRU(s_{t−1}, x_t);  c_t = Σ_i softmax_i(s_t · m_i / √size) m_i.
+
+    s_0 is read for the first word, so there is no start mark. Attention is not fed back, so a
+    whole known reply is one call of the GRU.
+    """
+
+    def __init__(self, inputs: int, readings: int, config: ModelConfig, cudnn: bool) -> None:
+        super().__init__()
+        self.size = config.decoder_size
+        self.bridge = dense(2 * config.encoder_size, self.size)
+        self.gru = Gru(inputs, self.size, cudnn)
+        self.readout = dense(readings, config.embedding_size)
+        self.built = True
+
+    def call(self, state: tf.Tensor, inputs: tf.Tensor) -> tf.Tensor:
+        """The state after one input [rows, inputs], or after each of [rows, positions, inputs]."""
+        if inputs.shape.rank == 2:
+            cell = self.gru.cell()
+            return cell.step(state, cell.project(inputs))
+        return self.gru(inputs, state)
+
+    def attend(self, states: tf.Tensor, memory: tf.Tensor, present: tf.Tensor) -> tf.Tensor:
+        """[rows, positions, size] over [rows, words, size] -> [rows, positions, size]."""
+        scores = tf.matmul(states, memory, transpose_b=True) * self.size**-0.5
+        return tf.matmul(masked_softmax(scores, present[:, None]), memory)

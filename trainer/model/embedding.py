@@ -1,0 +1,112 @@
+"""Word vectors, and the adaptive softmax that is tied to them."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from trainer.data.sentences import UNKNOWN
+
+
+class TiedEmbedding(keras.Layer):
+    """One table E [words, size] reads words in and projects features f out.
+
+    The vocabulary is cut into bands. The head is a softmax over the first band's words and one
+    entry for each other band: P(w) = P_head(w), or P_head(band) · softmax_band(E f + b)_w.
+    """
+
+    def __init__(self, words: int, size: int, cutoffs: Sequence[int]) -> None:
+        super().__init__()
+        self.words, self.size = words, size
+        self.bands = tuple(pairwise([0, *sorted({c for c in cutoffs if c < words}), words]))
+        spread = keras.initializers.RandomNormal(stddev=0.5 / size**0.5)
+        tails = len(self.bands) - 1
+        self.table = self.add_weight((words, size), spread, autocast=False)
+        self.bias = self.add_weight((words,), "zeros", autocast=False)
+        self.band_table = self.add_weight((tails, size), spread, autocast=False)
+        self.band_bias = self.add_weight((tails,), "zeros", autocast=False)
+        self.built = True
+
+    def start_from(self, counts: np.ndarray, vectors: np.ndarray) -> None:
+        """Starts at the unigram distribution, with words of similar vectors close together."""
+        share = (counts + 0.5) / (counts + 0.5).sum()
+        # A softmax ignores a shift, and small numbers lose less in bfloat16.
+        logs = [np.log(share[start:stop]) for start, stop in self.bands]
+        self.bias.assign(np.concatenate([band - band.mean() for band in logs]))
+        self.band_bias.assign(np.log([np.exp(band).sum() for band in logs[1:]]) - logs[0].mean())
+        known = vectors.any(axis=1, keepdims=True)
+        centred = (vectors - vectors.sum(axis=0) / max(1, known.sum())) * known
+        directions = centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-9)
+        rotation = keras.initializers.Orthogonal(seed=0)((vectors.shape[1], self.size))
+        self.table.assign_add(directions.astype(np.float32) @ np.asarray(rotation) * 0.7)
+
+    def call(self, ids: tf.Tensor) -> tf.Tensor:
+        """[…] -> […, size]. An id beyond the vocabulary reads as the unknown word."""
+        return self.as_input(tf.gather(self.table, self.known(ids)))
+
+    def as_input(self, vectors: tf.Tensor) -> tf.Tensor:
+        return tf.cast(vectors, self.compute_dtype) * 4.0
+
+    def known(self, ids: tf.Tensor) -> tf.Tensor:
+        return tf.where(ids < self.words, ids, UNKNOWN)
+
+    def projection(self) -> "Projection":
+        return Projection(self)
+
+
+class Projection:
+    """The embedding's output side, cut into bands once, outside any loop that uses it."""
+
+    def __init__(self, embedding: TiedEmbedding) -> None:
+        self.bands, self.words = embedding.bands, embedding.words
+        sizes = [stop - start for start, stop in self.bands]
+        tables, biases = tf.split(embedding.table, sizes), tf.split(embedding.bias, sizes)
+        tables[0] = tf.concat([tables[0], embedding.band_table], 0)
+        biases[0] = tf.concat([biases[0], embedding.band_bias], 0)
+        self._tables = [tf.cast(table, embedding.compute_dtype) for table in tables]
+        self._biases = [tf.cast(bias, embedding.compute_dtype) for bias in biases]
+
+    def logits(self, features: tf.Tensor, band: int) -> tf.Tensor:
+        """[rows, size] -> float32 [rows, band's words]; band 0 is the whole head."""
+        return tf.cast(_logits(features, self._tables[band], self._biases[band]), tf.float32)
+
+    def log_prob(self, features: tf.Tensor, ids: tf.Tensor) -> tf.Tensor:
+        """[rows, size], [rows] -> [rows]. A band is computed only for the rows that are in it."""
+        entries, within = ids, tf.zeros(tf.shape(ids))
+        for band, (start, stop) in list(enumerate(self.bands))[1:]:
+            inside = (ids >= start) & (ids < stop)
+            rows = tf.where(inside)
+            entries = tf.where(inside, self.bands[0][1] + band - 1, entries)
+            picked = self._pick(tf.gather_nd(features, rows), band, tf.gather_nd(ids, rows) - start)
+            within = tf.tensor_scatter_nd_add(within, rows, picked)
+        return within + self._pick(features, 0, entries)
+
+    def _pick(self, features: tf.Tensor, band: int, columns: tf.Tensor) -> tf.Tensor:
+        """log softmax(logits)[column], with a gradient that passes over the logits only once."""
+        places = tf.stack([tf.range(tf.size(columns)), columns], 1)
+
+        @tf.custom_gradient
+        def picked(
+            features: tf.Tensor, table: tf.Tensor, bias: tf.Tensor
+        ) -> tuple[tf.Tensor, Callable]:
+            shares = tf.nn.softmax(_logits(features, table, bias))
+            chosen = tf.gather_nd(shares, places)
+
+            def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
+                errors = tf.tensor_scatter_nd_update(shares, places, chosen - 1)
+                scale = tf.cast(-upstream[:, None], errors.dtype)
+                return (
+                    scale * tf.matmul(errors, table),
+                    tf.matmul(errors, scale * features, transpose_a=True),
+                    tf.matmul(scale, errors, transpose_a=True)[0],
+                )
+
+            return tf.math.log(tf.cast(chosen, tf.float32) + 1e-37), gradient
+
+        return picked(features, self._tables[band], self._biases[band])
+
+
+def _logits(features: tf.Tensor, table: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
+    return tf.nn.bias_add(tf.matmul(features, table, transpose_b=True), bias)

@@ -1,0 +1,128 @@
+"""The maximum-likelihood stage: cross-entropy, a planner's ELBO and a copy gate's loss."""
+
+import math
+from collections.abc import Mapping
+
+import tensorflow as tf
+
+from trainer.config import Config
+from trainer.data.batches import Batch, Batches
+from trainer.data.sentences import PAD
+from trainer.model.component import named_weights
+from trainer.model.generator import Context, Generator
+from trainer.model.noise import Noise
+from trainer.model.planner import Gaussian
+from trainer.training.optimizer import AdamW, warm_then_decay
+from trainer.training.setting import Setting
+from trainer.training.stage import Loss, Move, Stage, Validation, summed
+from trainer.training.steps import measurement
+
+_ACTIVE_UNIT_NATS = 0.01
+_VALIDATION_TOKENS = 4000
+
+
+def likelihood_stage(setting: Setting) -> Stage:
+    model, config, train = setting.model, setting.config, setting.config.train
+    batches = Batches(setting.train, train.batch_tokens, config.seed, train.blank_posts)
+    steps = train.epochs * len(batches)
+    ramp = max(1.0, config.planner.kl_ramp * steps)
+
+    def losses(batch: Batch, noise: Noise, step: tf.Tensor) -> dict[str, Loss]:
+        kl_weight = tf.minimum(1.0, tf.cast(step + 1, tf.float32) / ramp)
+        return likelihood_losses(model, config, batch, noise, kl_weight=kl_weight)
+
+    measure = measurement(
+        lambda batch, noise, _: likelihood_losses(model, config, batch, noise, training=False),
+        setting.cluster,
+    )
+    valid = Batches(setting.valid, _VALIDATION_TOKENS, seed=0)
+
+    def validate() -> Validation:
+        means = measure(valid)
+        units = [means.pop(name) for name in list(means) if name.startswith("kl_unit_")]
+        if units:
+            means["active_latent_units"] = sum(unit > _ACTIVE_UNIT_NATS for unit in units)
+        # With a planner this is the ELBO's upper bound on perplexity.
+        means["perplexity"] = math.exp(min(means["loss"], 50))
+        validation = setting.preview()
+        validation.scalars |= means
+        return validation
+
+    def merit(scalars: Mapping[str, float], first: Mapping[str, float]) -> float:
+        return -scalars["loss"] if train.keep == "best" else 0.0
+
+    schedule = warm_then_decay(train.learning_rate, steps, train.warmup)
+    optimizer = AdamW(named_weights(model), schedule, train.weight_decay, train.clip_norm)
+    every = len(batches) * math.ceil(train.epochs / train.validations)
+    return Stage(
+        "likelihood",
+        steps,
+        batches,
+        [Move(losses, optimizer)],
+        validate,
+        every,
+        merit,
+        patience=train.patience,
+    )
+
+
+def likelihood_losses(
+    model: Generator,
+    config: Config,
+    batch: Batch,
+    noise: Noise,
+    training: bool = True,
+    kl_weight: tf.Tensor | float = 1.0,
+) -> dict[str, Loss]:
+    """Every term of the objective is divided by the same count of tokens, as in a perplexity."""
+    dropping = noise if training else None
+    real, rows = batch.replies != PAD, batch.replies[:, 0] != PAD
+    context, posterior = true_plan(
+        model, model.encode(batch.posts, dropping), batch, noise, dropping
+    )
+    words = model.predict(context, batch.replies, dropping)
+    surprise = -words.log_prob(batch.replies)
+    total, tokens, _ = summed(surprise, real)
+    losses = {}
+    if model.planner is not None:
+        log_probs = model.planner.topic_log_probs(context.summary, dropping)
+        losses["elbo_topic"] = summed(-tf.gather(log_probs, batch.topics, batch_dims=1), rows)
+        losses["elbo_first_word"] = summed(surprise[:, 0], rows)
+        losses["elbo_other_words"] = summed(tf.reduce_sum(surprise[:, 1:], 1), rows)
+        losses["topic_accuracy"] = summed(tf.argmax(log_probs, 1, tf.int32) == batch.topics, rows)
+        total += losses["elbo_topic"].total
+    objective = total
+    if posterior is not None:
+        by_unit = posterior.kl()
+        kl = tf.reduce_sum(by_unit, 1)
+        losses["elbo_kl"] = summed(kl, rows)
+        total += losses["elbo_kl"].total
+        objective += kl_weight * summed(tf.maximum(kl, config.planner.kl_floor), rows).total
+        if not training:
+            losses |= {
+                f"kl_unit_{at}": summed(unit, rows)
+                for at, unit in enumerate(tf.unstack(by_unit, axis=1))
+            }
+    if words.copy is not None:
+        entity = tf.reduce_any(words.copy.matches(batch.replies), -1)
+        gate = tf.nn.sigmoid_cross_entropy_with_logits(tf.cast(entity, tf.float32), words.copy.gate)
+        losses["gate"] = summed(gate, real, config.knowledge.gate_loss)
+        objective += (config.knowledge.entity_weight - 1) * summed(surprise, entity).total
+    return losses | {"loss": Loss(total, tokens), "objective": Loss(objective, tokens, 1.0)}
+
+
+def true_plan(
+    model: Generator, context: Context, batch: Batch, noise: Noise, dropping: Noise | None = None
+) -> tuple[Context, Gaussian | None]:
+    """The context under each real reply's own topic, and a z drawn from Q."""
+    planner = model.planner
+    if planner is None:
+        return context, None
+    posterior = planner.posterior(
+        context.summary, batch.topics, model.embedding(batch.replies[:, 0])
+    )
+    latents = None
+    if posterior is not None:
+        latents = posterior.sample(noise.normal([tf.size(batch.topics), 1, planner.latent_size]))
+    plan = planner(context.summary, batch.topics, latents, noise=dropping)
+    return context._replace(plan=plan), posterior

@@ -1,0 +1,173 @@
+"""Runs stages one after another. It knows no model: a stage says what moves, and why."""
+
+import math
+import signal
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import numpy as np
+from tqdm import tqdm
+
+from trainer.errors import InputError, Interrupted
+from trainer.training.checkpoints import Checkpoints, Progress
+from trainer.training.cluster import Cluster
+from trainer.training.stage import Stage
+from trainer.training.steps import Means, training_step
+from trainer.training.summaries import Summaries
+
+_LOG_STEPS = 50
+_STOP_CHECK_STEPS = 10  # Workers stop together, which takes a round of messages.
+_MOST_SKIPPED_STEPS = 20
+_SHOWN = ("perplexity", "dist_2", "lift", "accuracy_real", "accuracy_fake", "accuracy_mismatched")
+
+
+@dataclass
+class Loop:
+    cluster: Cluster
+    checkpoints: Checkpoints
+    summaries: Summaries
+    seed: int
+    checkpoint_steps: int
+    progress: dict[str, Progress] = field(default_factory=dict)
+    stop_signal: int = 0
+
+    def run(self, stages: Sequence[Stage]) -> dict[str, Progress]:
+        self.progress = self.checkpoints.restore()
+        self.summaries.resume(self._total_steps())
+        with self._catching_signals():
+            for position, stage in enumerate(stages):
+                progress = self.progress.setdefault(stage.name, Progress())
+                if progress.step == 0:
+                    self._begin(
+                        stage,
+                        progress,
+                        from_best=position > 0 and stages[position - 1].merit is not None,
+                    )
+                if not _is_over(stage, progress):
+                    self._train(stage, progress)
+        return self.progress
+
+    def _begin(self, stage: Stage, progress: Progress, from_best: bool) -> None:
+        if from_best:
+            self.cluster.wait()
+            self.checkpoints.restore_best()
+            self.cluster.wait()
+        if stage.start_competes:
+            self._validate(stage, progress)
+
+    def _train(self, stage: Stage, progress: Progress) -> None:
+        compiled = {id(move): training_step(move, self.cluster, self.seed) for move in stage.moves}
+        steps = [compiled[id(move)] for move in stage.moves]
+        meter, skipped = Means(), 0
+        with _progress_bar(stage, progress, self.cluster.is_chief) as bar:
+            while not _is_over(stage, progress):
+                started, batch = time.perf_counter(), stage.batches.at(progress.step)
+                sums = steps[progress.step % len(steps)](batch, progress.step)
+                seconds = time.perf_counter() - started
+                progress.step, progress.seconds = progress.step + 1, progress.seconds + seconds
+                bar.update()
+                skipped = 0 if math.isfinite(sums["gradient_norm"][0]) else skipped + 1
+                if skipped >= min(_MOST_SKIPPED_STEPS, max(2, stage.steps // 2)):
+                    raise InputError(
+                        f"The {stage.name} stage diverged, and its updates were discarded. Lower its learning rate, in a new --model_dir."
+                    )
+                if not skipped:
+                    meter.add(
+                        sums
+                        | {
+                            "tokens_per_second": np.array(
+                                [np.count_nonzero(batch.replies), seconds]
+                            )
+                        }
+                    )
+                if progress.step % _LOG_STEPS == 0 or progress.step == stage.steps:
+                    means, meter = meter.result(), Means()
+                    self.summaries.scalars(stage.name, means, self._total_steps())
+                    bar.set_postfix_str(
+                        f"{means.get('tokens_per_second', 0):,.0f} tokens/s", refresh=False
+                    )
+                self._after_step(stage, progress)
+
+    def _after_step(self, stage: Stage, progress: Progress) -> None:
+        validates = progress.step % stage.validate_every == 0 or progress.step == stage.steps
+        if validates:
+            self._validate(stage, progress)
+        stop = self._agreed_stop(progress.step)
+        if stop or _is_over(stage, progress) or progress.step % self.checkpoint_steps == 0:
+            self.checkpoints.save(self.progress)
+        if stop:
+            self.cluster.wait()
+            raise Interrupted(stop)
+
+    def _validate(self, stage: Stage, progress: Progress) -> None:
+        validation = stage.validate()
+        self.summaries.validation(validation, self._total_steps())
+        progress.first = progress.first or validation.scalars
+        improved = False
+        if stage.merit is not None:
+            merit = self.cluster.from_chief(stage.merit(validation.scalars, progress.first))
+            improved = math.isfinite(merit) and (
+                progress.best_merit is None
+                or merit > progress.best_merit
+                or merit == progress.best_merit
+                and not stage.start_competes
+            )
+            progress.waited = 0 if improved else progress.waited + 1
+            if improved:
+                progress.best_merit, progress.best_step = merit, progress.step
+                self.checkpoints.save_best(self._total_steps())
+        if self.cluster.is_chief:
+            shown = [
+                f"{name} {validation.scalars[name]:.4g}"
+                for name in _SHOWN
+                if name in validation.scalars
+            ]
+            tqdm.write(
+                f"{stage.name} step {progress.step}, valid: {', '.join(shown)}{' (best)' * improved}"
+            )
+
+    def _agreed_stop(self, step: int) -> int:
+        if self.cluster.workers == 1:
+            return self.stop_signal
+        asks = step % _STOP_CHECK_STEPS == 0 and self.cluster.anyone(self.stop_signal > 0)
+        return (self.stop_signal or signal.SIGTERM) if asks else 0
+
+    def _total_steps(self) -> int:
+        return sum(progress.step for progress in self.progress.values())
+
+    @contextmanager
+    def _catching_signals(self) -> Iterator[None]:
+        """A signal ends the run after the step in hand, with a checkpoint."""
+
+        def note(number: int, frame: object) -> None:
+            self.stop_signal = number
+
+        before = {number: signal.signal(number, note) for number in (signal.SIGTERM, signal.SIGINT)}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+        if self.cluster.anyone(self.stop_signal > 0):
+            raise Interrupted(self.stop_signal or signal.SIGTERM)
+
+
+def _is_over(stage: Stage, progress: Progress) -> bool:
+    return progress.step >= stage.steps or 0 < stage.patience <= progress.waited
+
+
+def _progress_bar(stage: Stage, progress: Progress, shown: bool) -> tqdm:
+    interval = 0.2 if sys.stderr.isatty() else 20  # A log file needs far fewer redraws.
+    return tqdm(
+        desc=stage.name,
+        initial=progress.step,
+        total=stage.steps,
+        unit="step",
+        disable=not shown,
+        mininterval=interval,
+        maxinterval=interval,
+        smoothing=0.05,
+    )

@@ -1,0 +1,60 @@
+"""What the loop needs to know about a stage: which losses move which weights, and when."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+import tensorflow as tf
+
+from trainer.data.batches import Batch
+from trainer.model.noise import Noise
+from trainer.training.optimizer import AdamW
+
+
+class Loss(NamedTuple):
+    """A sum and its count, so that replicas and uneven batches need no special handling."""
+
+    total: tf.Tensor
+    count: tf.Tensor
+    weight: Any = 0.0  # In the objective. A loss of weight 0 is only logged.
+
+
+def summed(values: tf.Tensor, counted: tf.Tensor, weight: Any = 0.0) -> Loss:
+    """The values where `counted` is true."""
+    total = tf.reduce_sum(tf.where(counted, tf.cast(values, tf.float32), 0.0))
+    return Loss(total, tf.math.count_nonzero(counted, dtype=tf.float32), weight)
+
+
+Losses = Callable[[Batch, Noise, tf.Tensor], dict[str, Loss]]
+
+
+class Move(NamedTuple):
+    """One kind of training step. Only the optimiser's weights change."""
+
+    losses: Losses
+    optimizer: AdamW
+
+
+@dataclass
+class Validation:
+    scalars: dict[str, float]
+    texts: dict[str, str] = field(default_factory=dict)
+    images: dict[str, bytes] = field(default_factory=dict)
+
+
+class BatchSource(Protocol):
+    def at(self, step: int) -> Batch: ...
+
+
+@dataclass
+class Stage:
+    name: str
+    steps: int
+    batches: BatchSource
+    moves: Sequence[Move]  # Taken in turn, one a step.
+    validate: Callable[[], Validation]
+    validate_every: int
+    # How good a validation is, given the stage's first. None: the generator is not being trained.
+    merit: Callable[[Mapping[str, float], Mapping[str, float]], float] | None = None
+    start_competes: bool = False  # Whether the weights that it starts from can be the best.
+    patience: int = 0  # Validations without a new best that end the stage; 0 never does.
