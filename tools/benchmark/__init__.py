@@ -1,0 +1,1 @@
+"""Speed beside peers. docs/speed.md describes the method."""
