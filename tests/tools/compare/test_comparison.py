@@ -1,0 +1,129 @@
+import json
+import math
+import shutil
+from pathlib import Path
+
+import pytest
+import tensorflow as tf
+
+from tests.browser import browser, page  # noqa: F401
+from tests.tools.runs import answered_run, dull, perfect
+from tools.compare import exports
+from tools.compare.__main__ import main
+from tools.compare.comparison import compare
+from tools.compare.markdown import literal
+from tools.compare.systems import read_systems
+from trainer.data import text
+from trainer.evaluation.entities import entity_metrics
+from trainer.evaluation.metrics import Scorer
+
+
+def compared(tmp_path, *paths):
+    comparison = compare(*read_systems(paths), str(tmp_path / "cache"))
+    return comparison, {row.name: row.figures for row in comparison.rows}
+
+
+def write_export(run, perplexity, version=1):
+    """It gives every token one probability, and replies with a word for each tenth of a degree."""
+
+    def score(post, reply):
+        tokens = tf.strings.length(reply)
+        return {"log_prob": -tf.cast(tokens, tf.float32) * math.log(perplexity), "tokens": tokens}
+
+    def generate(post, temperature, seed, max_words, topic, first_word):
+        return {
+            "reply": tf.strings.substr("a " * 20, 0 * seed, tf.cast(20.1 * temperature, tf.int32))
+        }
+
+    def signature(function, *types):
+        return tf.function(function, [tf.TensorSpec([None], t) for t in types], autograph=False)
+
+    scoring = signature(score, tf.string, tf.string)
+    steering = signature(generate, tf.string, tf.float32, *[tf.int32] * 3, tf.string)
+    signatures = {"serving_default": scoring, "score": scoring, "generate": steering}
+    tf.saved_model.save(tf.Module(), f"{run}/export/{version}", signatures)
+
+
+def test_figures_equal_the_trainers_own(prepared, tmp_path):
+    run = answered_run(prepared, tmp_path / "run", lambda post, reference: post + reference[:22])
+    (system,), data = read_systems([run])
+    dialogues, figures = data.dialogues, compared(tmp_path, run)[1]["run"]
+    texts = (*map(dialogues.lexicon.decode, dialogues.test.pairs), text.words(system.replies))
+    wanted = Scorer(dialogues.lexicon, dialogues.vectors, dialogues.train).score(*texts)
+    wanted |= entity_metrics(data.graph, dialogues.lexicon, *texts)
+    assert wanted["entity_score"] > 0
+    assert {name: figures[name, "all"].value for name in wanted} == pytest.approx(wanted)
+
+
+def test_a_constant_reply_has_no_lift_and_no_doubt_about_it(prepared, tmp_path):
+    figures = compared(tmp_path, answered_run(prepared, tmp_path / "run", dull))[1]
+    lift = figures["run"]["lift", "all"]
+    assert (lift.value, lift.margin) == pytest.approx((0, 0), abs=1e-9)
+    assert figures["references"]["lift", "all"].margin > 0
+
+
+def test_the_first_graph_measures_every_run(prepared, prepared_without_graph, tmp_path):
+    bare = answered_run(prepared_without_graph, tmp_path / "bare", perfect)
+    alone, _ = compared(tmp_path, bare)
+    assert "linked" not in alone.subsets
+    assert sum(alone.subsets.values()) == 2 * alone.subsets["all"]
+
+    informed = answered_run(prepared, tmp_path / "informed", dull)
+    report = json.loads(Path(informed, "data.json").read_text())
+    report["knowledge"]["source"] = "mined from the training pairs"
+    Path(informed, "data.json").write_text(json.dumps(report))
+    comparison, figures = compared(tmp_path, bare, informed)
+    assert figures["bare"]["entity_recall", "linked"].value == 1
+    assert figures["informed"]["entity_score", "all"].value == 0
+    assert any("informed's triples, which were mined" in note for note in comparison.notes)
+
+
+def test_the_export_gives_the_curve_and_is_asked_once(prepared, tmp_path, monkeypatch):
+    run = answered_run(prepared, tmp_path / "run", dull, perplexity=20)
+    write_export(run, 20)
+    comparison, figures = compared(tmp_path, run)
+    lengths = [row.figures["length", "all"].value for row in comparison.of_kind("curve")]
+    assert lengths == [0, 3, 5, 7, 10]
+    assert figures["run"]["perplexity", "linked"].value == pytest.approx(20)
+    with monkeypatch.context() as patch:
+        patch.delattr(exports, "SavedModel")
+        assert len(compared(tmp_path, run)[0].of_kind("curve")) == 5
+
+    shutil.rmtree(f"{run}/export")
+    write_export(run, 30)
+    comparison, figures = compared(tmp_path, run)
+    assert not comparison.of_kind("curve")
+    assert figures["run"]["perplexity", "all"] == (20, None)
+    assert any("no export of its evaluated weights" in note for note in comparison.notes)
+
+
+def test_the_report_stands_alone_and_keeps_text_as_text(prepared, tmp_path, page, capsys):  # noqa: F811
+    reply, name, out = "<b>bold</b> & co", "<i>$a_^$|b", tmp_path / "out"
+    runs = [
+        answered_run(prepared, tmp_path / "base", dull),
+        answered_run(prepared, tmp_path / name, lambda *_: reply, perplexity=18.5),
+    ]
+    assert main([*runs, "--out", str(out), "--samples", "3"]) == 0
+    tables = (out / "tables.md").read_text()
+    assert tables in capsys.readouterr().out
+    assert r"| \<i\>\$a\_^\$\|b " in tables
+    assert "-1.50 |" in tables
+    assert (out / "diversity_against_lift.png").read_bytes().startswith(b"\x89PNG")
+    posts = read_systems(runs)[1].dialogues.test.posts
+    assert (out / "test_posts.txt").read_text().splitlines() == posts
+
+    page.set_content((out / "report.html").read_text())
+    assert page.locator(".replies td:last-child").all_inner_texts() == [reply] * 3
+    assert page.locator(".replies th").last.inner_text() == name
+    assert page.locator("b, i").count() == 0
+    assert page.locator("img").evaluate("image => image.naturalWidth") > 0
+
+
+def test_a_mistake_is_one_message(tmp_path, capsys):
+    assert main([str(tmp_path), "--out", str(tmp_path / "out")]) == 2
+    assert capsys.readouterr().err.count("\n") == 1
+    assert not (tmp_path / "out").exists()
+
+
+def test_markdown_leaves_plain_names_alone():
+    assert literal("gan_ael _x_\x1b") == r"gan_ael \_x\_ "

@@ -1,0 +1,1 @@
+"""Scores several systems' replies with one yardstick, and writes tables and a report."""

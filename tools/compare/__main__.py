@@ -1,0 +1,68 @@
+"""`python -m tools.compare RUN…`: prints the tables and writes the report."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from serving.startup import import_tensorflow_quietly, number
+from tools.compare.command import run_command
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        "python -m tools.compare",
+        description="Compares systems that answered the same test pairs.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add(
+        "systems",
+        nargs="+",
+        metavar="RUN_OR_FILE",
+        help="run folders, or files with one reply a line; the first is a run, and the yardstick",
+    )
+    add("--out", default="runs/comparison", metavar="DIR", help="default: %(default)s")
+    add(
+        "--samples",
+        type=number(int, 1),
+        default=100,
+        metavar="N",
+        help="posts whose replies the report shows (default: %(default)s)",
+    )
+    flags = parser.parse_args(arguments)
+    if not flags.out:
+        parser.error("--out is empty")
+    return run_command(lambda: _compare(flags))
+
+
+def _compare(flags: argparse.Namespace) -> int:
+    import_tensorflow_quietly()
+    import tensorflow as tf
+
+    from tools.compare.comparison import compare
+    from tools.compare.plot import diversity_against_lift
+    from tools.compare.report import html_report
+    from tools.compare.systems import one_line, read_systems
+    from tools.compare.tables import markdown
+    from trainer import storage
+
+    out = flags.out.rstrip("/")
+    try:
+        systems, data = read_systems(flags.systems)
+        test = data.dialogues.test
+        storage.write(f"{out}/test_posts.txt", "".join(one_line(p) + "\n" for p in test.posts))
+        comparison = compare(systems, data, f"{out}/cache")
+        plot, tables = diversity_against_lift(comparison), markdown(comparison)
+        storage.write(f"{out}/tables.md", tables + "\n")
+        storage.write(f"{out}/diversity_against_lift.png", plot)
+        storage.write(
+            f"{out}/report.html", html_report(comparison, plot, systems, test, flags.samples)
+        )
+    except tf.errors.OpError as error:
+        raise OSError(error.message) from None
+    print(f"{tables}\n\nReport: {out}/report.html")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

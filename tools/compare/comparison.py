@@ -1,0 +1,101 @@
+"""Measures every system, the reference rows and the temperature curve."""
+
+import sys
+from typing import Literal, NamedTuple
+
+from tools.compare.exports import Export, evaluated_export, recorded_perplexity
+from tools.compare.intervals import BLOCKS, DRAWS, Estimate
+from tools.compare.systems import System
+from tools.compare.yardstick import ALL, Figures, Yardstick
+from trainer.data import text
+from trainer.data.prepared import Prepared
+
+TEMPERATURES = (0.0, 0.3, 0.5, 0.7, 1.0)
+
+
+class Row(NamedTuple):
+    name: str
+    kind: Literal["system", "curve", "reference"]
+    figures: Figures
+
+
+class Comparison(NamedTuple):
+    rows: list[Row]  # The first is the first run's.
+    subsets: dict[str, int]  # How many pairs each has.
+    triples: str  # Where they came from; empty if there are none.
+    notes: list[str]
+
+    def of_kind(self, *kinds: str) -> list[Row]:
+        return [row for row in self.rows if row.kind in kinds]
+
+
+def compare(systems: list[System], data: Prepared, cache: str) -> Comparison:
+    """`data` is the first system's."""
+    owner, with_graph = _first_with_graph(systems, data)
+    yardstick = Yardstick(data, with_graph)
+    rows, curve, notes = [], [], _method(systems[0].name, data)
+    for system in systems:
+        print(f"Scoring {system.name!r}", file=sys.stderr)
+        figures = yardstick.measure(text.words(system.replies))
+        export = system.run and evaluated_export(system.run, data.dialogues.test, cache)
+        if export:
+            figures |= yardstick.perplexities(export.likelihoods())
+        elif system.run:
+            figures["perplexity", ALL] = Estimate(recorded_perplexity(system.run))
+            notes.append(_without_export(system.name, is_first=not rows))
+        if export and not rows:
+            curve = _curve(export, yardstick)
+            notes.append(f"The rows T = … are {system.name}'s export, sampled at that temperature.")
+        rows.append(Row(system.name, "system", figures))
+    references = [
+        Row(name, "reference", yardstick.measure(replies))
+        for name, replies in yardstick.reference_replies().items()
+    ]
+    triples = with_graph.report["knowledge"]["source"] if with_graph.graph else ""
+    if triples:
+        notes.append(f"Entities and linked pairs follow {owner}'s triples, which were {triples}.")
+    if len({tuple(_vocabulary(system)) for system in systems if system.run}) > 1:
+        notes.append("These runs' vocabularies differ, so their perplexities are not comparable.")
+    sizes = {name: int(inside.sum()) for name, inside in yardstick.subsets.items()}
+    return Comparison(rows + curve + references, sizes, triples, notes)
+
+
+def _first_with_graph(systems: list[System], data: Prepared) -> tuple[str, Prepared]:
+    for system in systems:
+        if system.run and (manifest := system.run.manifest()) and "graph" in manifest.parts:
+            return system.name, data if system is systems[0] else system.run.prepared()
+    return systems[0].name, data
+
+
+def _vocabulary(system: System) -> list[str]:
+    assert system.run is not None
+    lexicon = system.run.prepared().dialogues.lexicon
+    return lexicon.words[: lexicon.size]
+
+
+def _curve(export: Export, yardstick: Yardstick) -> list[Row]:
+    print("Sampling the temperature curve", file=sys.stderr)
+    return [
+        Row(f"T = {level:g}", "curve", yardstick.measure(text.words(export.sample(level))))
+        for level in TEMPERATURES
+    ]
+
+
+def _method(first: str, data: Prepared) -> list[str]:
+    pairs = len(data.dialogues.test.posts)
+    vectors = "given" if data.report["vectors"] == "given" else "computed from the training pairs"
+    return [
+        f"All replies to the {pairs:,} test pairs are scored afresh with one yardstick: "
+        f"{first}'s word counts and word vectors, which were {vectors}.",
+        f"± gives a 95% interval, from {DRAWS:,} bootstrap draws of {min(pairs, BLOCKS)} blocks of "
+        "neighbouring pairs (for dist_1 and dist_2, of the blocks' jackknife pseudo-values). "
+        "It covers the choice of test pairs, not of the training seed.",
+    ]
+
+
+def _without_export(name: str, is_first: bool) -> str:
+    return (
+        f"{name} has no export of its evaluated weights, so it has only its recorded perplexity"
+        f"{', and there is no temperature curve' if is_first else ''}. "
+        "Run trainer.task on it with --mode eval and then --mode export."
+    )

@@ -1,0 +1,26 @@
+"""One HTML page that needs no other file."""
+
+from base64 import b64encode
+from importlib import resources
+
+import jinja2
+
+from tools.compare.comparison import Comparison
+from tools.compare.systems import System
+from tools.compare.tables import tables
+from trainer.data.dialogues import HeldOut
+from trainer.data.sampling import sample_rows
+
+
+def html_report(
+    comparison: Comparison, plot: bytes, systems: list[System], test: HeldOut, samples: int
+) -> str:
+    source = (resources.files("tools.compare") / "report.html").read_text("utf-8")
+    return jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined).render(
+        notes=comparison.notes,
+        tables=tables(comparison),
+        plot=b64encode(plot).decode(),
+        systems=systems,
+        test=test,
+        shown=sample_rows(len(test.posts), samples, seed=0).tolist(),
+    )

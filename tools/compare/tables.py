@@ -1,0 +1,98 @@
+"""The tables of a comparison, and their Markdown."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from tools.compare.comparison import Comparison, Row
+from tools.compare.intervals import Estimate
+from tools.compare.markdown import literal, pipe_table
+from tools.compare.yardstick import ALL
+
+_PAPER = ("average", "greedy", "extrema", "dist_1", "dist_2", "novelty", "lift", "echo")
+_OTHER = ("bleu", "length", "top_reply_share")
+_ENTITIES = ("entity_score", "entity_precision", "entity_recall")
+_DIFFERENCES = ("perplexity", "dist_2", "lift", "echo", "entity_score")
+_DECIMALS = {"perplexity": 2, "length": 1, "bleu": 2}
+
+Columns = dict[str, tuple[str, str]]  # The metric and subset under each heading.
+
+
+class Line(NamedTuple):
+    name: str
+    kind: str
+    cells: list[str]
+
+
+class Table(NamedTuple):
+    title: str
+    headings: list[str]
+    lines: list[Line]
+
+
+def tables(comparison: Comparison) -> list[Table]:
+    rows, plain = comparison.rows, comparison.of_kind("system", "reference")
+    triples = f" (triples {comparison.triples})"
+    linked = {f"{name}, linked": (name, "linked") for name in _ENTITIES[:2]}
+
+    def by_subset(metric: str) -> Columns:
+        sizes = comparison.subsets.items()
+        return {f"{name} ({size:,})": (metric, name) for name, size in sizes}
+
+    found = [
+        _table("Relevance and diversity", rows, _overall(_PAPER)),
+        _table("Overlap and length", rows, _overall(_OTHER)),
+        _table("Perplexity, by subset of the pairs", plain, by_subset("perplexity")),
+        _table("Entity score, by subset of the pairs" + triples, plain, by_subset("entity_score")),
+        _table(
+            "Entities that the reference has too" + triples, plain, _overall(_ENTITIES[1:]) | linked
+        ),
+        _differences(comparison.of_kind("system")),
+    ]
+    return [table for table in found if table.lines]
+
+
+def markdown(comparison: Comparison) -> str:
+    parts = [
+        f"**{literal(table.title)}**\n\n"
+        + pipe_table(["", *table.headings], [[_label(line), *line.cells] for line in table.lines])
+        for table in tables(comparison)
+    ]
+    return "\n\n".join([*parts, "\n".join(f"- {literal(note)}" for note in comparison.notes)])
+
+
+def _label(line: Line) -> str:
+    return literal(line.name) if line.kind == "system" else f"*{line.name}*"
+
+
+def _overall(metrics: Sequence[str]) -> Columns:
+    return {metric: (metric, ALL) for metric in metrics}
+
+
+def _differences(systems: list[Row]) -> Table:
+    first, rows = systems[0], []
+    for row in systems[1:]:
+        pairs = {key: (own, first.figures.get(key)) for key, own in row.figures.items()}
+        gains = {key: own and base and own.minus(base) for key, (own, base) in pairs.items()}
+        rows.append(row._replace(figures=gains))
+    title = f"Difference from {first.name}, on the same pairs"
+    return _table(title, rows, _overall(_DIFFERENCES), sign="+")
+
+
+def _table(title: str, rows: list[Row], columns: Columns, sign: str = "") -> Table:
+    """Leaves out each row and column that has no figure."""
+    columns = {
+        heading: key for heading, key in columns.items() if any(r.figures.get(key) for r in rows)
+    }
+    lines = [
+        Line(row.name, row.kind, [_cell(row.figures.get(k), k[0], sign) for k in columns.values()])
+        for row in rows
+    ]
+    return Table(title, list(columns), [line for line in lines if any(line.cells)])
+
+
+def _cell(estimate: Estimate | None, metric: str, sign: str) -> str:
+    if estimate is None:
+        return ""
+    decimals, margin = _DECIMALS.get(metric, 3), estimate.margin
+    value = f"{estimate.value:{sign}z.{decimals}f}"
+    return value if margin is None else f"{value} ±{margin:.{decimals}f}"

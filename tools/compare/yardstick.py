@@ -1,0 +1,93 @@
+"""The one set of word vectors, triples and test pairs by which every system is measured."""
+
+import numpy as np
+
+from tools.compare.exports import Likelihoods
+from tools.compare.intervals import Bootstrap, Estimate
+from tools.compare.subsets import pair_subsets
+from trainer.data.prepared import Prepared
+from trainer.data.sif import unit_rows
+from trainer.evaluation import word_metrics
+from trainer.evaluation.baselines import reference_replies
+from trainer.evaluation.entities import entity_counts
+from trainer.evaluation.metrics import Scorer
+from trainer.evaluation.word_metrics import Texts
+
+ALL = "all"
+
+Figures = dict[tuple[str, str], Estimate | None]  # By metric and subset.
+
+
+class Yardstick:
+    def __init__(self, data: Prepared, with_graph: Prepared) -> None:
+        """`with_graph` gives the triples, if it has any, and the lexicon that numbers them."""
+        self._dialogues = dialogues = data.dialogues
+        self._graph, self._graph_lexicon = with_graph.graph, with_graph.dialogues.lexicon
+        self._scorer = Scorer(dialogues.lexicon, dialogues.vectors, dialogues.train)
+        self._posts, self._references = map(dialogues.lexicon.decode, dialogues.test.pairs)
+        self._bootstrap = Bootstrap(len(self._posts))
+        self.subsets = {
+            ALL: np.ones(len(self._posts), bool),
+            **pair_subsets(with_graph, self._posts, self._references),
+        }
+
+    def reference_replies(self) -> dict[str, list[list[str]]]:
+        lexicon, train = self._dialogues.lexicon, self._dialogues.train
+        return reference_replies(lexicon, train, self._posts, self._references, seed=0)
+
+    def measure(self, replies: Texts) -> Figures:
+        overall = {(name, ALL): figure for name, figure in self._overall(replies).items()}
+        return overall | self._entities(replies)
+
+    def perplexities(self, likelihoods: Likelihoods) -> Figures:
+        losses = self._by_subset("perplexity", -likelihoods.log_probs, likelihoods.tokens)
+        return {key: loss.exp() for key, loss in losses.items() if loss}
+
+    def _overall(self, replies: Texts) -> dict[str, Estimate | None]:
+        bootstrap, means = self._bootstrap, self._scorer.per_pair(self._references, replies)
+        means["lift"] -= self._lift_shared_by_all(replies)
+        lengths, common = means["length"], self._scorer._common
+        novelty = [word_metrics.novelty([reply], common) for reply in replies]
+        echo = [
+            word_metrics.echo([post], [reply])
+            for post, reply in zip(self._posts, replies, strict=True)
+        ]
+        return {
+            **{name: bootstrap.ratio(values, self.subsets[ALL]) for name, values in means.items()},
+            "dist_1": bootstrap.distinct(replies, 1),
+            "dist_2": bootstrap.distinct(replies, 2),
+            "novelty": bootstrap.ratio(lengths * novelty, lengths),
+            "echo": bootstrap.ratio(lengths * echo, lengths),
+            "bleu": Estimate(word_metrics.bleu(self._references, replies)),
+            "top_reply_share": Estimate(word_metrics.top_reply_share(replies)),
+        }
+
+    def _lift_shared_by_all(self, replies: Texts) -> np.ndarray:
+        """[pairs], summing to 0: the lift that the mean reply would get from each reference.
+
+        Left in, it would widen the interval, even that of a constant reply, whose lift is always 0.
+        """
+        encode = self._dialogues.lexicon.encode
+        wanted, given = (
+            unit_rows(self._scorer._sif.embed(encode(texts)).astype(np.float64))
+            for texts in (self._references, replies)
+        )
+        return (wanted - wanted.mean(axis=0)) @ given.mean(axis=0)
+
+    def _entities(self, replies: Texts) -> Figures:
+        if self._graph is None:
+            return {}
+        counts = entity_counts(
+            self._graph, self._graph_lexicon, self._posts, self._references, replies
+        )
+        return (
+            self._by_subset("entity_score", counts.in_reply, self.subsets[ALL])
+            | self._by_subset("entity_precision", counts.in_both, counts.in_reply)
+            | self._by_subset("entity_recall", counts.in_both, counts.in_reference)
+        )
+
+    def _by_subset(self, metric: str, parts: np.ndarray, wholes: np.ndarray) -> Figures:
+        return {
+            (metric, name): self._bootstrap.ratio(parts * inside, wholes * inside)
+            for name, inside in self.subsets.items()
+        }
