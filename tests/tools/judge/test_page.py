@@ -1,0 +1,100 @@
+import re
+import subprocess
+import sys
+from typing import NamedTuple
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser import browser, page  # noqa: F401
+from tools.judge.study import Item, Study
+
+GOOD, BAD = "<b>good</b>", "<img src=x> bad"
+ITEMS = [Item(f"<i>post</i> {n}", [GOOD, BAD], "high", same=False) for n in range(4)]
+
+
+class Judging(NamedTuple):
+    study: Study
+    url: str
+    process: subprocess.Popen
+
+
+@pytest.fixture
+def judging(tmp_path):
+    study = Study.begin(tmp_path, ["ccm", "seq2seq"], ITEMS)
+    command = [sys.executable, "-m", "tools.judge", "--out", str(tmp_path), "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            url = re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0]
+            yield Judging(study, url, process)
+        finally:
+            process.kill()
+
+
+def sign_in(tab, url, name):
+    tab.goto(url)
+    tab.get_by_label("Your name").fill(name)
+    tab.keyboard.press("Enter")
+    expect(tab.get_by_role("status")).to_contain_text("pair")
+
+
+def press(tab, key):
+    before = tab.locator("#progress").evaluate("bar => bar.value")
+    tab.keyboard.press(key)
+    expect(tab.locator("#progress")).not_to_have_js_property("value", before)
+
+
+def prefer(tab, reply):
+    press(tab, "ArrowLeft" if tab.locator("#left").inner_text() == reply else "3")
+
+
+def test_two_judges_by_keyboard(page, judging):  # noqa: F811
+    sign_in(page, judging.url, "Anna")
+    expect(page.locator("#post")).to_contain_text("<i>post</i>")
+    expect(page.locator("b, i, img")).to_have_count(0)
+    prefer(page, BAD)
+    assert list(judging.study.judgements().values()) == ["loss"]
+    press(page, "Backspace")
+    expect(page.locator("[aria-pressed=true]")).to_contain_text(BAD)
+    prefer(page, GOOD)
+
+    sign_in(page, judging.url, " anna ")
+    expect(page.get_by_role("heading")).to_have_text("Which is more informative?")
+    press(page, "ArrowDown")
+    for _ in ITEMS[1:]:
+        prefer(page, GOOD)
+        press(page, "2")
+    expect(page.get_by_role("heading")).to_contain_text("Thank you")
+
+    sign_in(page, judging.url, "Ben")
+    prefer(page, GOOD)
+    judging.process.terminate()
+    printed = judging.process.communicate(timeout=30)[0].replace(" ", "")
+    assert "|all|4|0|0|100.0%|0.12|100.0%|" in printed
+    assert "|all|0|0|4|" in printed
+    assert "anna8,ben1" in printed
+
+    page.keyboard.press("1")
+    expect(page.get_by_role("alert")).to_contain_text("Not saved")
+    expect(page.get_by_role("status")).to_have_text("ben: pair 1 of 4")
+
+
+def test_the_calls_are_blind_and_take_only_this_studys_judgements(page, judging):  # noqa: F811
+    get, url = page.request.get, judging.url
+    sheet = get(url + "sheet?judge=anna")
+    assert not re.search(f"ccm|seq2seq|{judging.study.secret}", sheet.text())
+    assert get(url + "sheet?judge=").status == 400
+    assert get(url + "sheet?judge=anna", headers={"Host": "other.invalid"}).status == 403
+
+    good = {"study": sheet.json()["study"], "judge": "anna", "side": "tie"}
+    good |= {"item": 1, "criterion": "appropriateness"}
+
+    def status(change, **options):
+        return page.request.post(url + "judgement", data=good | change, **options).status
+
+    for change in [{"item": 4}, {"item": True}, {"side": "up"}, {"criterion": []}, {"judge": 3}]:
+        assert status(change) == 400
+    assert status({"study": "older"}) == 409
+    assert status({}, headers={"Content-Type": "text/plain"}) == 415
+    assert not judging.study.judgements()
+    assert status({}) == 204

@@ -1,0 +1,1 @@
+"""Blind pairwise judging of two systems' replies, by people."""
