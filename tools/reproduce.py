@@ -1,0 +1,169 @@
+"""`python -m tools.reproduce`: trains every model on one corpus, and writes the papers' tables."""
+
+import argparse
+import json
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from importlib import resources
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import yaml
+
+from tools.compare.command import run_command
+from trainer import flags as task_flags
+from trainer.data.readers import fingerprint
+from trainer.errors import InputError
+
+BASELINE = "seq2seq"
+_FILES = ("data", "vectors", "knowledge")
+_RECEIPT = "reproduced.json"
+
+
+class Job(NamedTuple):
+    model: str
+    parent: str | None  # The model whose run holds this one's pretrained generator.
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    flags = _parse(arguments)
+    return run_command(lambda: _reproduce(flags))
+
+
+def model_configs() -> dict[str, dict[str, Any]]:
+    """The shipped configs that name a model, the baseline first. Overlays have no name."""
+    names = sorted(task_flags.shipped_configs(), key=lambda name: name != BASELINE)
+    configs = {name: yaml.safe_load(_config_text(name)) for name in names}
+    configs.pop(task_flags.DEFAULT_CONFIG, None)
+    return {name: config for name, config in configs.items() if "name" in config}
+
+
+def plan(configs: dict[str, dict[str, Any]], wanted: Sequence[str]) -> list[Job]:
+    """The baseline, the wanted models and their parents, with each parent before its children."""
+
+    def generator(name: str) -> dict[str, Any]:
+        aside = ("name", "adversarial", "decode")
+        return {key: value for key, value in configs[name].items() if key not in aside}
+
+    plain = [name for name in configs if "adversarial" not in configs[name]]
+    parents = {
+        name: next((other for other in plain if generator(other) == generator(name)), None)
+        for name in wanted
+        if name not in plain
+    }
+    needed = {BASELINE, *wanted, *parents.values()}
+    order = sorted(configs, key=lambda name: name not in plain)
+    return [Job(name, parents.get(name)) for name in order if name in needed]
+
+
+def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        "python -m tools.reproduce",
+        description="Trains every model on one corpus and compares them.",
+        epilog="The same command again resumes, and skips the runs that have finished.",
+        allow_abbrev=False,
+    )
+    add, models = parser.add_argument, list(model_configs())
+    for name in _FILES:
+        add(f"--{name}", metavar="PATH", help="as for trainer.task")
+    add(
+        "--config",
+        action="append",
+        default=[],
+        metavar="OVERLAY",
+        help="repeatable: tiny, gpu or a YAML file, laid over every model",
+    )
+    add("--params_override", action="append", default=[], metavar="TEXT", help="for every model")
+    add(
+        "--models",
+        nargs="+",
+        choices=models,
+        default=models,
+        metavar="NAME",
+        help=f"besides {BASELINE} (default: all of {', '.join(models)})",
+    )
+    add("--out", default="runs/reproduce", metavar="DIR", help="default: %(default)s")
+    flags = parser.parse_args(arguments)
+    for name in (*_FILES, "out"):
+        if getattr(flags, name) == "":
+            parser.error(f"--{name} is empty")
+    overlays = set(task_flags.shipped_configs()) - {*models, task_flags.DEFAULT_CONFIG}
+    for name in flags.config:
+        if name not in overlays and (name in models or not os.path.isfile(name)):
+            parser.error(
+                f"--config {name} is neither a file nor one of {', '.join(sorted(overlays))}. "
+                "Choose models with --models."
+            )
+    return flags
+
+
+def _reproduce(flags: argparse.Namespace) -> int:
+    if "://" in flags.out:
+        raise InputError(f"--out {flags.out} is a URL. Give a local folder.")
+    out, jobs = Path(flags.out), plan(model_configs(), flags.models)
+    files = {name: getattr(flags, name) for name in _FILES if getattr(flags, name)}
+    shared = [f"--config={name}" for name in flags.config]
+    shared += [f"--{name}={path}" for name, path in files.items()]
+    shared += [f"--params_override={text}" for text in flags.params_override]
+    inputs = {name: fingerprint(path) for name, path in files.items()}
+    for place, job in enumerate(jobs, 1):
+        run = out / job.model
+        settings = [_config_text(x) for x in [job.model, *flags.config, *flags.params_override]]
+        receipt = json.dumps({"inputs": inputs, "settings": settings}, indent=2).encode()
+        print(f"\n[{place}/{len(jobs)}] {job.model}", flush=True)
+        if _is_finished(run, receipt):
+            print(f"Already finished, in {run}.", flush=True)
+            continue
+        parent = [f"--init_from={out / job.parent}"] if job.parent else []
+        task = [f"--config={job.model}", *shared, *parent, f"--model_dir={run}"]
+        (run / _RECEIPT).unlink(missing_ok=True)
+        if status := _launch("trainer.task", task):
+            print(f"{job.model} did not finish. The same command resumes.", file=sys.stderr)
+            return status
+        (run / _RECEIPT).write_bytes(receipt)
+    runs = [str(out / job.model) for job in jobs]
+    return _launch("tools.compare", [f"--out={out / 'comparison'}", "--", *runs])
+
+
+def _config_text(source: str) -> str:
+    """A shipped config's text, or a hash of a file's; any other text stands for itself."""
+    if source in task_flags.shipped_configs():
+        return (resources.files("configs") / f"{source}.yaml").read_text("utf-8")
+    return fingerprint(source) if os.path.isfile(source) else source
+
+
+def _is_finished(run: Path, receipt: bytes) -> bool:
+    """With other inputs or settings, trainer.task decides whether the run may go on."""
+    whole = all((run / name).exists() for name in (_RECEIPT, "metrics.json", "export"))
+    return whole and (run / _RECEIPT).read_bytes() == receipt
+
+
+def _launch(module: str, arguments: list[str]) -> int:
+    """Passes a stop on to the process, and waits while it saves its checkpoint."""
+    print(shlex.join(["python", "-m", module, *arguments]), flush=True)
+    stops: list[int] = []
+    before = {
+        number: signal.signal(number, lambda received, _: stops.append(received))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        with subprocess.Popen([sys.executable, "-m", module, *arguments]) as process:
+            while process.poll() is None and not stops:
+                time.sleep(0.1)
+            process.terminate()  # Does nothing to one that has ended.
+            status = process.wait()
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    if stops:
+        return 128 + stops[0]
+    return status if status >= 0 else 128 - status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
