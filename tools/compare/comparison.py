@@ -33,7 +33,8 @@ def compare(systems: list[System], data: Prepared, cache: str) -> Comparison:
     """`data` is the first system's."""
     owner, with_graph = _first_with_graph(systems, data)
     yardstick = Yardstick(data, with_graph)
-    rows, curve, notes = [], [], _method(systems[0].name, data)
+    rows: list[Row] = []
+    curve, notes = [], _method(systems[0].name, data)
     for system in systems:
         print(f"Scoring {system.name!r}", file=sys.stderr)
         figures = yardstick.measure(text.words(system.replies))

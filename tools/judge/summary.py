@@ -32,8 +32,10 @@ def tally(votes: Sequence[Sequence[int]]) -> Tally:
     """
     wins, losses = sum(sum(pair) > 0 for pair in votes), sum(sum(pair) < 0 for pair in votes)
     decided = wins + losses
-    test = (wins / decided, binomtest(wins, decided).pvalue) if decided else (None, None)
-    return Tally(wins, losses, len(votes) - decided, *test, *_agreement(votes))
+    win_rate, p_value = (
+        (wins / decided, binomtest(wins, decided).pvalue) if decided else (None, None)
+    )
+    return Tally(wins, losses, len(votes) - decided, win_rate, p_value, *_agreement(votes))
 
 
 def _agreement(votes: Sequence[Sequence[int]]) -> tuple[float | None, float | None]:
