@@ -10,7 +10,7 @@ from tools.compare.yardstick import ALL, Figures, Yardstick
 from trainer.data import text
 from trainer.data.prepared import Prepared
 
-TEMPERATURES = (0.0, 0.3, 0.5, 0.7, 1.0)
+TEMPERATURES = (0.0, 0.5, 0.7, 1.0)
 
 
 class Row(NamedTuple):

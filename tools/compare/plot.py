@@ -29,7 +29,7 @@ def diversity_against_lift(comparison: Comparison) -> bytes:
         labels.append(f"{systems[0].name}, sampled")
     for row in comparison.of_kind("reference"):
         if row.name == "references":  # Their lift is near 1, far off the scale.
-            handles.append(axes.axvline(_position(row)[0].value, color=_GREY, linestyle=":"))
+            handles.append(axes.axvline(_position(row)[0].value, color="0.75", linestyle=":"))
             labels.append("the references' diversity")
         else:
             axes.plot(*_labelled(axes, row), "x", color=_GREY)
@@ -53,6 +53,12 @@ def _system(axes: Axes, row: Row, marker: str) -> object:
 def _labelled(axes: Axes, row: Row) -> tuple[float, float]:
     x, y = (estimate.value for estimate in _position(row))
     axes.annotate(
-        row.name, (x, y), (0, -12), textcoords="offset points", ha="center", size=8, color=_GREY
+        row.name,
+        (x, y),
+        (0, -18 if row.kind == "curve" else -12),
+        textcoords="offset points",
+        ha="center",
+        size=8,
+        color=_GREY,
     )
     return x, y

@@ -10,7 +10,7 @@ from tools.compare.yardstick import ALL
 
 _PAPER = ("average", "greedy", "extrema", "dist_1", "dist_2", "novelty", "lift", "echo")
 _OTHER = ("bleu", "length", "top_reply_share")
-_ENTITIES = ("entity_score", "entity_precision", "entity_recall")
+_MATCHES = ("entity_precision", "entity_recall")
 _DIFFERENCES = ("perplexity", "dist_2", "lift", "echo", "entity_score")
 _DECIMALS = {"perplexity": 2, "length": 1, "bleu": 2}
 
@@ -32,7 +32,7 @@ class Table(NamedTuple):
 def tables(comparison: Comparison) -> list[Table]:
     rows, plain = comparison.rows, comparison.of_kind("system", "reference")
     triples = f" (triples {comparison.triples})"
-    linked = {f"{name}, linked": (name, "linked") for name in _ENTITIES[:2]}
+    linked = {"entity_precision, linked": ("entity_precision", "linked")}
 
     def by_subset(metric: str) -> Columns:
         sizes = comparison.subsets.items()
@@ -43,9 +43,7 @@ def tables(comparison: Comparison) -> list[Table]:
         _table("Overlap and length", rows, _overall(_OTHER)),
         _table("Perplexity, by subset of the pairs", plain, by_subset("perplexity")),
         _table("Entity score, by subset of the pairs" + triples, plain, by_subset("entity_score")),
-        _table(
-            "Entities that the reference has too" + triples, plain, _overall(_ENTITIES[1:]) | linked
-        ),
+        _table("Entities that the reference has too" + triples, plain, _overall(_MATCHES) | linked),
         _differences(comparison.of_kind("system")),
     ]
     return [table for table in found if table.lines]

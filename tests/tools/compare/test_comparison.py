@@ -83,11 +83,11 @@ def test_the_export_gives_the_curve_and_is_asked_once(prepared, tmp_path, monkey
     write_export(run, 20)
     comparison, figures = compared(tmp_path, run)
     lengths = [row.figures["length", "all"].value for row in comparison.of_kind("curve")]
-    assert lengths == [0, 3, 5, 7, 10]
+    assert lengths == [0, 5, 7, 10]
     assert figures["run"]["perplexity", "linked"].value == pytest.approx(20)
     with monkeypatch.context() as patch:
         patch.delattr(exports, "SavedModel")
-        assert len(compared(tmp_path, run)[0].of_kind("curve")) == 5
+        assert len(compared(tmp_path, run)[0].of_kind("curve")) == 4
 
     shutil.rmtree(f"{run}/export")
     write_export(run, 30)
