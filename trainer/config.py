@@ -28,11 +28,11 @@ class DataConfig(ReadOptions, hyperparams.Config):
 
 @dataclass
 class ModelConfig(hyperparams.Config):
-    embedding_size: int = within(128, 2)
+    embedding_size: int = within(192, 2)
     encoder_size: int = within(96, 1)
     decoder_size: int = within(256, 1)
     cutoffs: tuple[int, ...] = within((1024, 4096), 4)
-    dropout: float = within(0.1, 0, 0.9)
+    dropout: float = within(0.12, 0, 0.9)
     sinh_encoder: bool = False
 
 
@@ -67,10 +67,11 @@ class KnowledgeConfig(TripleOptions, hyperparams.Config):
 
 @dataclass
 class TrainConfig(hyperparams.Config):
-    epochs: int = within(6, 1)
+    epochs: int = within(5, 1)
     batch_tokens: int = within(1800, 1)
-    learning_rate: float = within(4e-3)
-    weight_decay: float = within(0.1)
+    optimizer: Literal["muon", "adamw"] = "muon"
+    learning_rate: float = within(0.012)
+    weight_decay: float = within(0.08)
     warmup: float = within(0.03, 0, 1)
     clip_norm: float = within(1.0, 1e-6)
     blank_posts: float = within(0.0, 0, 0.9)

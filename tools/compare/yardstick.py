@@ -46,7 +46,7 @@ class Yardstick:
     def _overall(self, replies: Texts) -> dict[str, Estimate | None]:
         bootstrap, means = self._bootstrap, self._scorer.per_pair(self._references, replies)
         means["lift"] -= self._lift_shared_by_all(replies)
-        lengths, common = means["length"], self._scorer._common
+        lengths, common = means["length"], self._scorer.common
         novelty = [word_metrics.novelty([reply], common) for reply in replies]
         echo = [
             word_metrics.echo([post], [reply])
@@ -69,7 +69,7 @@ class Yardstick:
         """
         encode = self._dialogues.lexicon.encode
         wanted, given = (
-            unit_rows(self._scorer._sif.embed(encode(texts)).astype(np.float64))
+            unit_rows(self._scorer.sif.embed(encode(texts)).astype(np.float64))
             for texts in (self._references, replies)
         )
         return (wanted - wanted.mean(axis=0)) @ given.mean(axis=0)

@@ -7,6 +7,7 @@ import numpy as np
 
 from trainer.data.sentences import END, PAD, Pairs
 
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
 _POST_TOKENS_PER_REPLY_TOKEN = 3  # Keeps a batch of long posts and short replies in bounds.
 
 
@@ -58,7 +59,10 @@ class Batches:
         if epoch != self._epoch:
             random = np.random.default_rng([self.seed, epoch])
             self._order = np.argsort(self._keys + random.random(len(self._keys)))
-            self._epoch, self._turns = epoch, random.permutation(len(self))
+            # Steps of the golden ratio put short and long replies in every few batches, so that
+            # momentum averages out what a batch of one length says about where replies end.
+            places = (np.arange(len(self)) * _GOLDEN_RATIO + random.random()) % 1
+            self._epoch, self._turns = epoch, np.argsort(np.argsort(places))
         turn = self._turns[position]
         batch = self.examples.batch(self._order[self._bounds[turn] : self._bounds[turn + 1]])
         if self.blank_posts:

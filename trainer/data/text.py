@@ -19,8 +19,8 @@ _EMOJI_TAIL = r"(?:[\pM\x{1F3FB}-\x{1F3FF}]|\x{200D}\pS)*"
 _TOKEN = "|".join(
     [
         rf"\d+(?:[.,:]\d+)+(?:{_WORD})?",
-        rf"{_WORD}(?:['-]{_WORD})*",
-        r"\.{2,3}|--|[\x{1F1E6}-\x{1F1FF}]{2}",
+        rf"{_WORD}(?:'{_WORD})*",
+        r"\.{2,3}|[\x{1F1E6}-\x{1F1FF}]{2}",
         rf"[^\s\pZ\pC]{_EMOJI_TAIL}",
     ]
 )
@@ -47,6 +47,8 @@ def normalise(texts: tf.Tensor) -> tf.Tensor:
 def space(normalised: tf.Tensor) -> tf.Tensor:
     """The same texts with one space after each token, cased as written."""
     joined = tf.strings.regex_replace(normalised, _CONTRACTION, r"\1\2\3\4")
+    # A hyphen that stands apart is a dash, and must not glue two words together in a reply.
+    joined = tf.strings.regex_replace(joined, " - |--+", " – ")
     return tf.strings.regex_replace(joined, rf"[\s\pZ\pC]*({_TOKEN})|[\s\pZ\pC]+", r"\1 ")
 
 

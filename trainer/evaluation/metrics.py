@@ -18,9 +18,9 @@ class Scorer:
         self._lexicon = lexicon
         self._vectors = vectors
         self._known = np.asarray(vectors.any(axis=1))
-        self._sif = Sif.fit(train.replies, vectors, lexicon.counts)
+        self.sif = Sif.fit(train.replies, vectors, lexicon.counts)
         commonest = np.argsort(-lexicon.counts, kind="stable")[:COMMON_WORDS]
-        self._common = {lexicon.words[word] for word in commonest if lexicon.counts[word]}
+        self.common = {lexicon.words[word] for word in commonest if lexicon.counts[word]}
 
     def score(self, posts: Texts, references: Texts, replies: Texts) -> dict[str, float]:
         """Every metric. All are finite, for empty replies and unknown words too."""
@@ -28,7 +28,7 @@ class Scorer:
         return {
             **{name: share(values.sum(), len(values)) for name, values in similarities.items()},
             **self.diversity(references, replies),
-            "novelty": word_metrics.novelty(replies, self._common),
+            "novelty": word_metrics.novelty(replies, self.common),
             "bleu": word_metrics.bleu(references, replies),
             "echo": word_metrics.echo(posts, replies),
         }
@@ -54,7 +54,7 @@ class Scorer:
     def _lifts(self, references: Texts, replies: Texts) -> np.ndarray:
         """A reply's SIF cosine to its own reference, less its mean cosine to all references."""
         wanted, given = (
-            unit_rows(self._sif.embed(self._lexicon.encode(texts)).astype(np.float64))
+            unit_rows(self.sif.embed(self._lexicon.encode(texts)).astype(np.float64))
             for texts in (references, replies)
         )
         return np.sum(given * (wanted - wanted.sum(axis=0) / max(len(wanted), 1)), axis=1)

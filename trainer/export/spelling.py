@@ -90,8 +90,8 @@ def _traits(word: str) -> list[bool]:
     """Whether it joins the word before, joins the next, ends a sentence, and so on."""
     category = unicodedata.category(word[0]) if len(word) == 1 else ""
     return [
-        category in ("Pe", "Pf") or bool(re.fullmatch(r"[,.!?:;%/'،؛؟।]|\.+", word)),
-        category in ("Ps", "Pi") or word in ("$", "£", "¿", "¡", "#", "@", "/"),
+        category in ("Pe", "Pf") or bool(re.fullmatch(r"[-,.!?:;%/'،؛؟।]|\.+", word)),
+        category in ("Ps", "Pi") or word in ("$", "£", "¿", "¡", "#", "@", "/", "-"),
         word in (".", "!", "?", "؟", "।"),
         bool(_UNSPACED.match(word)),
         bool(_WIDE_SCRIPT.match(word)),

@@ -9,7 +9,7 @@ from trainer.model.gru import Gru
 
 
 class Decoder(keras.Layer):
-    """s_0 = tanh(W h);  s_t = GRU(s_{t−1}, x_t);  c_t = Σ_i softmax_i(s_t · m_i / √size) m_i.
+    """s_0 = tanh(W h);  s_t = GRU(s_{t−1}, x_t);  c_t = Σ_i softmax_i(s_t · m_i / ⁴√size) m_i.
 
     s_0 is read for the first word, so there is no start mark. Attention is not fed back, so a
     whole known reply is one call of the GRU.
@@ -32,5 +32,5 @@ class Decoder(keras.Layer):
 
     def attend(self, states: tf.Tensor, memory: tf.Tensor, present: tf.Tensor) -> tf.Tensor:
         """[rows, positions, size] over [rows, words, size] -> [rows, positions, size]."""
-        scores = tf.matmul(states, memory, transpose_b=True) * self.size**-0.5
+        scores = tf.matmul(states, memory, transpose_b=True) * self.size**-0.25
         return tf.matmul(masked_softmax(scores, present[:, None]), memory)

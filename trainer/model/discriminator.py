@@ -58,4 +58,4 @@ class Discriminator(keras.Layer):
         logits = self.out(tf.nn.relu(self.from_post(post) + self.from_reply(reply)))[..., 0]
         if self.match is None:
             return logits
-        return logits + tf.reduce_sum(self.match(post) * reply, -1) * reply.shape[-1] ** -0.5
+        return logits + tf.reduce_sum(self.match(post) * reply, -1) * post.shape[-1] ** -0.5

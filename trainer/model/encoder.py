@@ -21,7 +21,9 @@ class Encoder(keras.Layer):
             return Gru(inputs, config.encoder_size, cudnn, **starts)
 
         self.forwards, self.backwards = direction(), direction()
-        self.to_memory = dense(2 * config.encoder_size, config.decoder_size, use_bias=False)
+        self.to_memory = dense(
+            2 * config.encoder_size + inputs, config.decoder_size, use_bias=False
+        )
         self.built = True
 
     def call(self, vectors: tf.Tensor, lengths: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -44,5 +46,5 @@ class Encoder(keras.Layer):
         ahead, back = self.forwards(vectors), self.backwards(take(vectors, mirrored))
         last = tf.squeeze(starts + ends, 1)
         summary = tf.concat([take(ahead, last), take(back, last)], -1)
-        memory = self.to_memory(tf.concat([ahead, take(back, mirrored)], -1))
+        memory = self.to_memory(tf.concat([ahead, take(back, mirrored), vectors], -1))
         return memory, tf.sinh(summary) if self.sinh else summary

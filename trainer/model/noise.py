@@ -6,6 +6,8 @@ from typing import Any
 
 import tensorflow as tf
 
+_MASKS = 128
+
 
 class Noise:
     """The random draws of one training step.
@@ -24,20 +26,25 @@ class Noise:
     def normal(self, shape: Sequence[Any]) -> tf.Tensor:
         return self._draw(tf.random.stateless_normal, shape)
 
+    def shared(self, shape: Sequence[Any]) -> tf.Tensor:
+        """Uniform numbers that belong to no row, and are the same on every replica."""
+        return tf.random.stateless_uniform(shape, self._key())
+
     def _draw(self, sample: Any, shape: Sequence[Any]) -> tf.Tensor:
-        key = tf.constant(self._seed << 16 | next(self._draws), tf.int64)
-        whole = sample([shape[0] * self._replicas, *shape[1:]], tf.stack([key, self._step]))
+        whole = sample([shape[0] * self._replicas, *shape[1:]], self._key())
         return whole if self._replicas == 1 else whole[self._replica :: self._replicas]
+
+    def _key(self) -> tf.Tensor:
+        return tf.stack([tf.constant(self._seed << 16 | next(self._draws), tf.int64), self._step])
 
 
 def dropout(values: tf.Tensor, rate: float, noise: Noise | None) -> tf.Tensor:
-    """[rows, …, size]. A row keeps one mask for all its positions, which makes masks cheap."""
+    """[rows, …, size]. Each position takes one of a few fresh masks: drawing all is slow."""
     if noise is None or not rate:
         return values
-    shape = [tf.shape(values)[0], *[1] * (values.shape.rank - 2), values.shape[-1]]
-    return values * tf.cast(
-        tf.where(noise.uniform(shape) < rate, 0.0, 1 / (1 - rate)), values.dtype
-    )
+    masks = tf.where(noise.shared([_MASKS, values.shape[-1]]) < rate, 0.0, 1 / (1 - rate))
+    choices = tf.cast(noise.uniform(tf.unstack(tf.shape(values))[:-1]) * _MASKS, tf.int32)
+    return values * tf.gather(tf.cast(masks, values.dtype), choices)
 
 
 def uniform_by_key(keys: tf.Tensor, count: int, stream: int) -> tf.Tensor:

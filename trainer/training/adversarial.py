@@ -7,7 +7,7 @@ from trainer.data.batches import RandomBatches
 from trainer.model.component import named_weights
 from trainer.training.contest import Contest
 from trainer.training.feature_matching import FeatureMatching
-from trainer.training.optimizer import AdamW, warm_then_decay
+from trainer.training.optimizer import Optimizer, warm_then_decay
 from trainer.training.policy_gradient import PolicyGradient
 from trainer.training.setting import Setting
 from trainer.training.stage import Move, Stage, Validation
@@ -28,11 +28,11 @@ def adversarial_stages(setting: Setting) -> list[Stage]:
         return []
     contest = Contest(setting.model, config)
     method = METHODS[settings.method](contest)
-    judging = AdamW(named_weights(contest.discriminator), lambda _: settings.discriminator_rate)
+    judging = Optimizer(named_weights(contest.discriminator), lambda _: settings.discriminator_rate)
     judge = Move(method.discriminator_losses, judging)
     turn = settings.update_ratio + len(method.generator_moves)
     steps = settings.rounds * turn
-    speaking = AdamW(
+    speaking = Optimizer(
         method.moved, warm_then_decay(settings.learning_rate, steps, config.train.warmup)
     )
     moves = [judge] * settings.update_ratio + [

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from trainer.errors import InputError
-from trainer.training.optimizer import AdamW
+from trainer.training.optimizer import Optimizer
 
 _KEPT = 3
 
@@ -32,7 +32,7 @@ class Checkpoints:
         self,
         folder: str,
         weights: dict[str, tf.Variable],
-        optimizers: dict[str, AdamW],
+        optimizers: dict[str, Optimizer],
         writes: bool,
     ) -> None:
         self.folder, self.weights, self.writes = folder, weights, writes

@@ -98,5 +98,6 @@ def _other_rows(features: tf.Tensor, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Ten
     own, counted = tf.range(tf.size(rows)), tf.cast(rows, tf.float32)
     if replica.num_replicas_in_sync > 1:
         own += replica.replica_id_in_sync_group * tf.size(rows)
-        features, counted = replica.all_gather(features, 0), replica.all_gather(counted, 0)
+        features = tf.ensure_shape(replica.all_gather(features, 0), [None, features.shape[-1]])
+        counted = replica.all_gather(counted, 0)
     return features, (own[:, None] != tf.range(tf.size(counted))) & (counted > 0) & rows[:, None]

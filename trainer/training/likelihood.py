@@ -12,7 +12,7 @@ from trainer.model.component import named_weights
 from trainer.model.generator import Context, Generator
 from trainer.model.noise import Noise
 from trainer.model.planner import Gaussian
-from trainer.training.optimizer import AdamW, warm_then_decay
+from trainer.training.optimizer import Optimizer, warm_then_decay
 from trainer.training.setting import Setting
 from trainer.training.stage import Loss, Move, Stage, Validation, summed
 from trainer.training.steps import measurement
@@ -52,7 +52,13 @@ def likelihood_stage(setting: Setting) -> Stage:
         return -scalars["loss"] if train.keep == "best" else 0.0
 
     schedule = warm_then_decay(train.learning_rate, steps, train.warmup)
-    optimizer = AdamW(named_weights(model), schedule, train.weight_decay, train.clip_norm)
+    optimizer = Optimizer(
+        named_weights(model),
+        schedule,
+        train.weight_decay,
+        train.clip_norm,
+        train.optimizer == "muon",
+    )
     every = len(batches) * math.ceil(train.epochs / train.validations)
     return Stage(
         "likelihood",

@@ -4,18 +4,19 @@ import math
 import signal
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
 from tqdm import tqdm
 
+from trainer.data.batches import Batch
 from trainer.errors import InputError, Interrupted
 from trainer.training.checkpoints import Checkpoints, Progress
 from trainer.training.cluster import Cluster
-from trainer.training.stage import Stage
-from trainer.training.steps import Means, training_step
+from trainer.training.stage import Move, Stage
+from trainer.training.steps import Means, Sums, training_step
 from trainer.training.summaries import Summaries
 
 _LOG_STEPS = 50
@@ -32,6 +33,7 @@ class Loop:
     seed: int
     checkpoint_steps: int
     progress: dict[str, Progress] = field(default_factory=dict)
+    compiled: dict[Move, Callable[[Batch, int], Sums]] = field(default_factory=dict)
     stop_signal: int = 0
 
     def run(self, stages: Sequence[Stage]) -> dict[str, Progress]:
@@ -59,8 +61,9 @@ class Loop:
             self._validate(stage, progress)
 
     def _train(self, stage: Stage, progress: Progress) -> None:
-        compiled = {id(move): training_step(move, self.cluster, self.seed) for move in stage.moves}
-        steps = [compiled[id(move)] for move in stage.moves]
+        for move in stage.moves:
+            self.compiled.setdefault(move, training_step(move, self.cluster, self.seed))
+        steps = [self.compiled[move] for move in stage.moves]
         meter, skipped = Means(), 0
         with _progress_bar(stage, progress, self.cluster.is_chief) as bar:
             while not _is_over(stage, progress):
@@ -112,8 +115,7 @@ class Loop:
             improved = math.isfinite(merit) and (
                 progress.best_merit is None
                 or merit > progress.best_merit
-                or merit == progress.best_merit
-                and not stage.start_competes
+                or (merit == progress.best_merit and not stage.start_competes)
             )
             progress.waited = 0 if improved else progress.waited + 1
             if improved:

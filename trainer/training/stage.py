@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from trainer.data.batches import Batch
 from trainer.model.noise import Noise
-from trainer.training.optimizer import AdamW
+from trainer.training.optimizer import Optimizer
 
 
 class Loss(NamedTuple):
@@ -32,7 +32,7 @@ class Move(NamedTuple):
     """One kind of training step. Only the optimiser's weights change."""
 
     losses: Losses
-    optimizer: AdamW
+    optimizer: Optimizer
 
 
 @dataclass

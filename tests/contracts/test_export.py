@@ -1,0 +1,137 @@
+"""Every config, from the command line to a SavedModel that needs no project code."""
+
+import json
+import math
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from tensorflow.core.protobuf import saved_model_pb2
+
+from tests import corpora
+from tests.models import MODELS
+from trainer.task import main
+
+ALLOWED_OPS = set(Path(__file__).with_name("serving_ops.txt").read_text().split())
+ODD_POSTS = ["", "   ", "zzz qqq", "你好", "a\0b", "dog " * 500, b"\xff\xfe", "<end> <unk>"]
+METRICS = {"perplexity", "unknown_rate", "average", "greedy", "extrema", "lift", "dist_1", "dist_2"}
+METRICS |= {
+    "novelty",
+    "bleu",
+    "length",
+    "top_reply_share",
+    "entity_score",
+    "entity_precision",
+    "entity_recall",
+}
+
+
+@pytest.fixture(scope="module", params=MODELS)
+def run(request, animals, tmp_path_factory):
+    folder = tmp_path_factory.mktemp(request.param)
+    arguments = ["--config", request.param, "--config", "tiny", "--model_dir", str(folder)]
+    assert main([*arguments, "--data", animals[0], "--knowledge", animals[1]]) == 0
+    loaded = tf.saved_model.load(str(folder / "export/1"))
+
+    def call(signature="serving_default", **inputs):
+        outputs = loaded.signatures[signature](
+            **{name: tf.constant(rows) for name, rows in inputs.items()}
+        )
+        return {name: rows.numpy() for name, rows in outputs.items()}
+
+    def generate(post, **given):
+        plain = {"temperature": 0.0, "seed": 0, "max_words": 0, "topic": -1, "first_word": ""}
+        return call(
+            "generate",
+            post=post,
+            **{name: [value] * len(post) for name, value in plain.items()} | given,
+        )
+
+    card = json.loads(call("describe", first_word=[""])["card"][0])
+    return SimpleNamespace(folder=folder, call=call, generate=generate, card=card)
+
+
+def test_it_memorises_a_tiny_corpus_with_its_case_and_punctuation(run):
+    posts, wanted = zip(*corpora.pairs(), strict=True)
+    replies = run.call(post=posts)["reply"]
+    assert sum(reply.decode() == want for reply, want in zip(replies, wanted, strict=True)) >= 50
+
+
+def test_the_export_reproduces_the_reported_replies_and_perplexity(run):
+    rows = [json.loads(line) for line in (run.folder / "replies.jsonl").read_text().splitlines()]
+    posts, references, replies = (
+        [row[key] for row in rows] for key in ("post", "reference", "reply")
+    )
+    metrics = json.loads((run.folder / "metrics.json").read_text())
+    scored = run.call("score", post=posts, reply=references)
+    assert [reply.decode() for reply in run.call(post=posts)["reply"]] == replies
+    assert math.exp(-scored["log_prob"].sum() / scored["tokens"].sum()) == pytest.approx(
+        metrics["test"]["perplexity"], rel=1e-4
+    )
+    assert set(metrics["test"]) == set(metrics["valid"]) >= METRICS
+    assert set(metrics["baselines"]) == {"references", "constant", "random", "echo", "retrieval"}
+
+
+def test_any_post_gets_a_real_reply_whatever_its_batch_mates(run):
+    posts = [*ODD_POSTS, "Is your dog hungry?"]
+    for reply_to in (
+        lambda p: run.call(post=p),
+        lambda p: run.generate(p, temperature=[1.5] * len(p)),
+    ):
+        together = reply_to(posts)
+        assert list(together["reply"]) == [reply_to([post])["reply"][0] for post in posts]
+        assert all(reply and b"<" not in reply for reply in together["reply"])
+        assert (together["log_prob"] <= 1e-5).all()
+    assert run.call(post=np.array([], "S1"))["reply"].shape == (0,)
+
+
+def test_each_row_is_steered_alone_and_odd_values_fail_nothing(run):
+    post = "I saw a cat today."
+    out = run.generate(
+        [post] * 5,
+        first_word=["", "Bamboo", "", "nonesuch", ""],
+        max_words=[0, 0, 2, -7, 2**31 - 1],
+        topic=[-1, -1, -1, 999, -5],
+        temperature=[0.0, 0.0, 0.0, math.nan, -1.0],
+    )
+    plain, forced, short, *odd = (reply.decode() for reply in out["reply"])
+    assert forced.startswith("Bamboo")
+    assert short == " ".join(plain.split()[:2])
+    assert odd == [plain, plain]
+    assert list(run.call("describe", first_word=["Bamboo", "nonesuch", ""])["known"]) == [
+        True,
+        False,
+        True,
+    ]
+    topics = list(range(len(run.card["topics"]))) or [-1]
+    assert list(run.generate([post] * len(topics), topic=topics)["topic"]) == topics
+
+
+def test_seeds_vary_samples_and_suggestions_differ(run):
+    samples = run.generate(["Hello"] * 8, temperature=[2.0] * 8, seed=[0, 0, *range(1, 7)])["reply"]
+    assert samples[0] == samples[1]
+    assert len(set(samples)) > 3
+    assert [
+        len(set(three)) for three in run.call("suggest", post=["I saw a cat today.", ""])["replies"]
+    ] == [3, 3]
+
+
+def test_copied_facts_are_named(run):
+    facts = run.generate(["What does the cat eat?", "Hello"])["triples"]
+    assert list(facts) == [b"cat, Eats, milk" if run.card["knowledge"] else b"", b""]
+
+
+def test_it_uses_only_ops_that_tf_serving_links(run):
+    model = saved_model_pb2.SavedModel.FromString(
+        (run.folder / "export/1/saved_model.pb").read_bytes()
+    )
+    graph = model.meta_graphs[0].graph_def
+    nodes = [
+        *graph.node,
+        *(node for function in graph.library.function for node in function.node_def),
+    ]
+    assert {node.op for node in nodes} - ALLOWED_OPS == set()
+    assert not any(node.attr["_XlaMustCompile"].b for node in nodes)
+    assert (run.folder / "export/1/assets.extra/tf_serving_warmup_requests").stat().st_size
