@@ -100,7 +100,8 @@ def test_two_workers_fail_together_restart_and_equal_one(start, animals, unbroke
     after_next_checkpoint(folder, other).kill()
     assert chief.wait(90) != 0
     shutil.copytree(folder, tmp_path / "alone")
-    assert statuses(start(job, workers=2)) == [0, 0]
+    assert statuses(start([*job, "--mode", "train_and_eval"], workers=2)) == [0, 0]
+    assert [path.name for path in folder.glob("export/*")] == ["1"]
     assert main(["--model_dir", str(tmp_path / "alone"), "--mode", "train"]) == 0
     wanted = checkpoint_values(unbroken)
     for run in (folder, tmp_path / "alone"):

@@ -37,7 +37,7 @@ def run(trained, tmp_path):
 
 
 def test_help_and_flag_errors_come_before_tensorflow():
-    code = "import sys; sys.modules['tensorflow'] = None; from trainer.task import main; main(sys.argv[1:])"
+    code = "import sys; sys.modules['tensorflow'] = None; from trainer.task import main; main()"
     for flags, status, said in [
         (["--help"], 0, "--init_from"),
         (["--config", "nope"], 2, "nope is neither"),

@@ -17,6 +17,7 @@ def within(default: Any, low: float = 0, high: float = math.inf) -> Any:
 class DataConfig(ReadOptions, hyperparams.Config):
     path: str = ""
     vectors: str = ""
+    vectors_encoding: str = "utf-8"
     vector_size: int = within(64, 2)
     max_post_words: int = within(40, 1, 1000)
     max_reply_words: int = within(40, 1, 500)
@@ -32,7 +33,7 @@ class ModelConfig(hyperparams.Config):
     encoder_size: int = within(96, 1)
     decoder_size: int = within(256, 1)
     cutoffs: tuple[int, ...] = within((1024, 4096), 4)
-    dropout: float = within(0.12, 0, 0.9)
+    dropout: float = within(0.2, 0, 0.9)
     sinh_encoder: bool = False
 
 
@@ -41,11 +42,11 @@ class PlannerConfig(hyperparams.Config):
     topic: bool = False
     first_word: bool = False
     topics: int = within(0, 0, 1000)
-    topic_candidates: tuple[int, ...] = within((16, 24, 32, 48), 2, 1000)
+    topic_candidates: tuple[int, ...] = within((32, 48, 64), 2, 1000)
     cosine: bool = True
     hidden_size: int = within(256, 1)
     latent_size: int = within(8, 1)
-    kl_floor: float = within(1.0)
+    kl_floor: float = within(2.0)
     kl_ramp: float = within(0.3, 0, 1)
 
 
@@ -67,11 +68,11 @@ class KnowledgeConfig(TripleOptions, hyperparams.Config):
 
 @dataclass
 class TrainConfig(hyperparams.Config):
-    epochs: int = within(5, 1)
+    epochs: int = within(8, 1)
     batch_tokens: int = within(1800, 1)
     optimizer: Literal["muon", "adamw"] = "muon"
-    learning_rate: float = within(0.012)
-    weight_decay: float = within(0.08)
+    learning_rate: float = within(0.01)
+    weight_decay: float = within(0.12)
     warmup: float = within(0.03, 0, 1)
     clip_norm: float = within(1.0, 1e-6)
     blank_posts: float = within(0.0, 0, 0.9)
@@ -89,17 +90,17 @@ class AdversarialConfig(hyperparams.Config):
     batch_size: int = within(64, 2)
     max_words: int = within(20, 2)
     filters: int = within(64, 1)
-    discriminator_steps: int = within(600)
+    discriminator_steps: int = within(600, 1)
     discriminator_rate: float = within(2e-3)
-    rounds: int = within(300, 1)
+    rounds: int = within(400, 1)
     update_ratio: int = within(1, 1)
-    learning_rate: float = within(5e-4)
+    learning_rate: float = within(1e-3)
     noise: float = within(0.1)
     temperature: float = within(0.7, 0.01)
     feature_loss: float = within(1.0, 1e-6)
     adversarial_loss: float = within(1.0)
-    likelihood_loss: float = within(0.3, 1e-6)
-    validations: int = within(10, 1)
+    likelihood_loss: float = within(0.5, 1e-6)
+    validations: int = within(8, 1)
     lift_floor: float = within(1.0)
 
 
@@ -115,7 +116,8 @@ class DecodeConfig(hyperparams.Config):
     anti_lm_weight: float = within(0.0, 0, 1)
     anti_lm_words: int = within(2, 1)
     tune_anti_lm: bool = False
-    topic_contrast: float = within(0.0, 0, 1)
+    copy_bias: float = within(0.0, 0, 10)
+    topic_contrast: float = within(0.5, 0, 1)
     latent_scale: float = within(1.0)
     drafts: int = within(1, 1, 64)
     relevance: float = within(0.0, 0, 1)

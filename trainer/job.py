@@ -35,6 +35,7 @@ def run(flags: Flags, cluster: Cluster | None = None) -> None:
             train(folder, config, data, cluster)
         if cluster.is_chief and flags.mode not in ("prepare", "train"):
             _finish(flags.mode, folder, config, data)
+        cluster.wait()  # To the chief, a worker that leaves early looks like one that failed.
 
 
 def load_module(folder: RunFolder, config: Config, data: Prepared) -> TextToText:
@@ -92,7 +93,8 @@ def _check_folder(flags: Flags, folder: RunFolder) -> None:
             "topics",
         }:
             raise InputError(
-                f"{folder.path} is not a run folder, and a run would overwrite its {min(taken)}. Choose another --model_dir."
+                f"{folder.path} is not a run folder, and a run would overwrite its {min(taken)}. "
+                "Choose another --model_dir."
             )
 
 

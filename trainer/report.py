@@ -25,9 +25,11 @@ def preparation(data: Mapping[str, Any], in_full: bool) -> str:
     files = data["files"]
     formats = ", ".join(sorted({file["format"] for file in files}))
     lines = [
-        f"Read {sum(file['conversations'] for file in files):,} conversations from {len(files)} file(s), as {formats}.",
+        f"Read {sum(file['conversations'] for file in files):,} conversations "
+        f"from {len(files)} file(s), as {formats}.",
         f"Pairs: {_counts(data['pairs'])}. Vocabulary: {data['vocabulary']:,} words.",
-        f"Dropped: {_counts(data['dropped'])}. Private details removed: {data['private_details_removed']:,}.",
+        f"Dropped: {_counts(data['dropped'])}. "
+        f"Private details removed: {data['private_details_removed']:,}.",
     ]
     if all(file["split"] in ("valid", "test") for file in files):
         lines.append("No file is named train, so all were pooled and cut into three new splits.")
@@ -47,7 +49,8 @@ def preparation(data: Mapping[str, Any], in_full: bool) -> str:
         )
     if in_full:
         lines += [
-            f"  read {file['name']}: {file['format']}, {file['conversations']:,} conversations, split {file['split'] or 'not named'}"
+            f"  read {file['name']}: {file['format']}, {file['conversations']:,} conversations, "
+            f"split {file['split'] or 'not named'}"
             for file in files
         ]
         lines += [f"  not read: {name}" for name in data["ignored_files"]]
@@ -83,19 +86,21 @@ def samples(replies: Sequence[Mapping[str, str]]) -> str:
 
 
 def next_steps(run: str, exported: str) -> str:
-    python = _python()
+    python, tensorboard = (
+        _command(Path(sys.executable).with_name(name))
+        for name in (Path(sys.executable).name, "tensorboard")
+    )
     return (
         f"Exported {exported}\n"
         f"Talk to it:  {python} -m serving.chat --model_dir {shlex.quote(run)}\n"
-        f"Its curves:  {python.removesuffix(Path(python).name)}tensorboard --logdir {shlex.quote(run + '/logs')}"
+        f"Its curves:  {tensorboard} --logdir {shlex.quote(run + '/logs')}"
     )
 
 
-def _python() -> str:
-    """The interpreter as it can be typed here, whether or not its environment is activated."""
-    if shutil.which("python") == sys.executable:
-        return "python"
-    path = Path(sys.executable)
+def _command(path: Path) -> str:
+    """A program of this environment as it can be typed here, activated or not."""
+    if shutil.which(path.name) == str(path):
+        return path.name
     return shlex.quote(
         str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
     )

@@ -56,7 +56,8 @@ class RunFolder:
         source = self / "config.yaml"
         if not self.is_run:
             raise InputError(
-                f"{self.path} is not a run folder: it has no config.yaml. Check the path, or train into it first."
+                f"{self.path} is not a run folder: it has no config.yaml. "
+                "Check the path, or train into it first."
             )
         values = overrides.parse_yaml(storage.read(source), source)
         version = values.pop("format_version", None) if isinstance(values, dict) else None
@@ -66,7 +67,8 @@ class RunFolder:
             )
         if version != FORMAT_VERSION:
             raise InputError(
-                f"{source} has format_version {version}, and this Rejoinder reads {FORMAT_VERSION}. Upgrade Rejoinder."
+                f"{source} has format_version {version}, "
+                f"and this Rejoinder reads {FORMAT_VERSION}. Upgrade Rejoinder."
             )
         config = Config()
         overrides.apply(config, values, source)

@@ -29,7 +29,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         cause = str(getattr(error, "message", error)).strip()[-600:]
         return _fail(
             1,
-            f"error: {cause}\nWhat was saved before is safe. Once this is put right, the same command resumes.",
+            f"error: {cause}\nWhat was saved before is safe. "
+            "Once this is put right, the same command resumes.",
         )
     return 0
 

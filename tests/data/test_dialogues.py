@@ -102,6 +102,17 @@ def test_vectors_of_another_language_are_refused(tmp_path, animals):
         prepared(animals[0], vectors=str(tmp_path / "v.txt"))
 
 
+def test_vectors_have_an_encoding_of_their_own(tmp_path, animals):
+    (tmp_path / "v.txt").write_bytes(b"caf\xe9 1 2\n")
+    with pytest.raises(InputError, match=r"data\.vectors_encoding="):
+        prepared(animals[0], vectors=str(tmp_path / "v.txt"))
+
+
+def test_files_that_are_all_named_as_held_out_are_pooled(tmp_path):
+    pairs = prepared(corpora.write_pairs(tmp_path / "valid.jsonl", corpora.pairs())).report["pairs"]
+    assert pairs == {"train": 53, "valid": 2, "test": 2}
+
+
 def test_each_epoch_has_every_pair_once_in_a_new_order(animals):
     train = prepared(animals[0]).train
     batches = Batches(Examples(train, np.arange(len(train.posts))), tokens=40, seed=1)

@@ -6,8 +6,10 @@ import pytest
 import tensorflow as tf
 
 from tests.models import config_of, data_of, distinct, generator_of, planned, whole
+from trainer.config import DecodeConfig
 from trainer.data.sentences import END, UNKNOWN
 from trainer.decoding.choosers import Best, Sample
+from trainer.decoding.replier import Replier, post_keys
 from trainer.decoding.rules import Rules
 from trainer.decoding.search import search
 from trainer.decoding.steps import AntiLanguageModel, ModelStep
@@ -63,6 +65,23 @@ def test_anti_language_model_counts_for_the_first_words_only(animals):
             for step in (*steps, contrast)
         )
         np.testing.assert_allclose(both, own - weight * blank, atol=1e-5)
+
+
+def test_a_copy_bias_copies_more_and_still_reports_true_probabilities(animals):
+    model, posts = built("ccm", animals)
+    model.gate.bias.assign([-6.0])
+    context, copied = planned(model, posts), []
+    for bias in (0.0, 10.0):
+        replies = Replier(model, DecodeConfig(copy_bias=bias, max_words=6)).reply(
+            tf.constant(posts), post_keys(posts)
+        )
+        np.testing.assert_allclose(
+            replies.log_probs, reply_log_prob(model, context, replies.words), atol=1e-3
+        )
+        copied.append(
+            model.predict(context, replies.words).copy.matches(replies.words).numpy().sum()
+        )
+    assert copied[1] > copied[0]
 
 
 def constant_step(probabilities, rows):

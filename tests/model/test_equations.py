@@ -75,6 +75,12 @@ def test_attention_ignores_padding():
     close(attended[0], softmax(states[0] @ memory[0, :3].T / 5**0.25, -1) @ memory[0, :3])
 
 
+def test_the_readout_is_gated():
+    decoder, readings = shake(Decoder(4, 10, SIZES, False)), normal(3, 10)
+    values, gates = np.split(linear(decoder.readout, readings), 2, -1)
+    close(decoder.features(readings), values * 2 * expit(gates))
+
+
 def test_adaptive_softmax_and_its_hand_written_gradient(embedding):
     features, ids = tf.constant(normal(1, 3, 4)), tf.constant([[1, 5, 9]])
     sources = [features, *(weight.value for weight in embedding.weights)]

@@ -79,7 +79,7 @@ def _vectors(train: Pairs, lexicon: Lexicon, config: DataConfig) -> np.ndarray:
     if not config.vectors:
         # The run's seed stays out of this, so that all runs on a corpus share one yardstick.
         return compute_vectors(train, lexicon, config.vector_size, seed=0)
-    vectors = read_vectors(config.vectors, lexicon.words)
+    vectors = read_vectors(config.vectors, lexicon.words, config.vectors_encoding)
     vectors[: len(MARKS)] = 0
     words = [at for at in range(len(MARKS), lexicon.size) if lexicon.words[at][0].isalpha()]
     covered = int(vectors[words].any(axis=1).sum())

@@ -11,7 +11,7 @@ from trainer.decoding import drafts
 from trainer.decoding.choosers import Best, Chooser, Sample
 from trainer.decoding.rules import Rules
 from trainer.decoding.search import Found, search
-from trainer.decoding.steps import AntiLanguageModel, ModelStep, Step
+from trainer.decoding.steps import AntiLanguageModel, EagerCopying, ModelStep, Step
 from trainer.model.generator import Context, Generator
 from trainer.model.likelihood import reply_log_prob
 from trainer.model.noise import uniform_by_key
@@ -62,6 +62,7 @@ class Replier:
             config.anti_lm_weight, config.anti_lm_words, config.length_bonus
         )
         self.contrasts = config.anti_lm_weight > 0 or config.tune_anti_lm
+        self.copy_bias = config.copy_bias if model.gate is not None else 0.0
 
     def reply(self, posts: tf.Tensor, keys: tf.Tensor) -> Replies:
         """Decodes as the config says."""
@@ -150,13 +151,17 @@ class Replier:
     def _replies(self, planned: Planned, found: Found) -> Replies:
         scores = (
             reply_log_prob(self.model, planned.context, found.words)
-            if self.contrasts
+            if self.contrasts or self.copy_bias
             else found.scores
         )
         return Replies(found.words, scores + planned.topic_log_probs, planned.topics)
 
     def _step(self, context: Context) -> Step:
-        step = ModelStep(self.model, context)
+        step = (
+            EagerCopying(self.model, context, self.copy_bias)
+            if self.copy_bias
+            else ModelStep(self.model, context)
+        )
         if not self.contrasts:
             return step
         blank_step = ModelStep(self.model, self._blank(context))

@@ -10,6 +10,8 @@ from trainer.model.component import IMPOSSIBLE
 from trainer.model.generator import Context, Generator
 from trainer.model.words import Words
 
+_RAREST = -50.0  # A word that the language model rules out must not win by that alone.
+
 
 class Choices(Protocol):
     """The scores of every possible next word."""
@@ -56,6 +58,20 @@ class ModelStep:
         return self.model.advance(self.context.take(origins), state, vectors, words)
 
 
+class EagerCopying(ModelStep):
+    """Opens the copy gate further. A best-word search seldom takes an entity, since the gate's
+    probability is shared among many of them while one safe word holds all of its own."""
+
+    def __init__(self, model: Generator, context: Context, bias: float) -> None:
+        super().__init__(model, context)
+        self.bias = bias
+
+    def read(self, state: tf.Tensor, origins: tf.Tensor, position: tf.Tensor) -> Words:
+        words = super().read(state, origins, position)
+        assert words.copy is not None
+        return words._replace(copy=words.copy._replace(gate=words.copy.gate + self.bias))
+
+
 class AntiLanguageModel(NamedTuple):
     """MMI-anti (Li et al., 2016): log P(y_t|X) − λ log P_LM(y_t) for the first γ words."""
 
@@ -90,7 +106,9 @@ class _Contrast(NamedTuple):
     def bands(self) -> list[Band]:
         def scores(band: Band, blank: Band, rows: tf.Tensor | None) -> Scores:
             span, values = band.scores(rows)
-            return Scores(span, values - self.weight * blank.scores(rows).values)
+            return Scores(
+                span, values - self.weight * tf.maximum(blank.scores(rows).values, _RAREST)
+            )
 
         # While the language model counts, a rare word can score above its band's probability.
         headroom = self.weight * -IMPOSSIBLE

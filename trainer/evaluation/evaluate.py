@@ -114,7 +114,7 @@ def _by_subset(outcome: Outcome, data: Prepared) -> dict[str, Metrics]:
     lexicon, found = data.dialogues.lexicon, {}
     for name, inside in subsets(data.graph, lexicon, outcome.posts, outcome.references).items():
         if inside.any():
-            texts = ([side[row] for row in np.flatnonzero(inside)] for side in outcome[:3])
+            texts = ([side[row] for row in np.flatnonzero(inside).tolist()] for side in outcome[:3])
             found[name] = {
                 "pairs": int(inside.sum()),
                 "perplexity": _perplexity(outcome.log_probs[inside], outcome.tokens[inside]),

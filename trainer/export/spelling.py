@@ -56,7 +56,7 @@ class Speller(tf.Module):
         return Encoded(ids, tokens, token_ids)
 
     def decode(self, ids: tf.Tensor, post: Encoded | None = None) -> tf.Tensor:
-        """[rows, words] -> [rows], as a person would type it. `post` spells words copied from it."""
+        """[rows, words] -> [rows], as a person would type it. `post` spells copied words."""
         listed = tf.where(ids < self.size, ids, UNKNOWN)
         traits = tf.gather(self.traits, listed)
         closes, opens, stops, unspaced, wide, quote, mark = tf.unstack(traits, axis=-1)

@@ -63,7 +63,7 @@ def pick(values: tf.Tensor, rows: tf.Tensor | None) -> tf.Tensor:
 
 
 def spread(span: Span | Listed, ids: tf.Tensor, amounts: tf.Tensor) -> tf.Tensor:
-    """[rows, n] twice -> [rows, span's size]: adds each amount to its id's column, if it has one."""
+    """[rows, n] twice -> [rows, span's size]: adds each amount to its id's column, if any."""
     columns = span.columns(ids)
     totals = tf.raw_ops.DenseBincount(input=columns, size=span.size, weights=amounts)
     totals.set_shape([None, span.size if isinstance(span, Span) else None])

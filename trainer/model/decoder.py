@@ -20,7 +20,7 @@ class Decoder(keras.Layer):
         self.size = config.decoder_size
         self.bridge = dense(2 * config.encoder_size, self.size)
         self.gru = Gru(inputs, self.size, cudnn)
-        self.readout = dense(readings, config.embedding_size)
+        self.readout = dense(readings, 2 * config.embedding_size)
         self.built = True
 
     def call(self, state: tf.Tensor, inputs: tf.Tensor) -> tf.Tensor:
@@ -29,6 +29,11 @@ class Decoder(keras.Layer):
             cell = self.gru.cell()
             return cell.step(state, cell.project(inputs))
         return self.gru(inputs, state)
+
+    def features(self, readings: tf.Tensor) -> tf.Tensor:
+        """f = W a ⊙ 2σ(V a), for a = [s; c; …]: the gate lets state and context interact."""
+        values, gates = tf.split(self.readout(readings), 2, -1)
+        return values * (2 * tf.sigmoid(gates))
 
     def attend(self, states: tf.Tensor, memory: tf.Tensor, present: tf.Tensor) -> tf.Tensor:
         """[rows, positions, size] over [rows, words, size] -> [rows, positions, size]."""

@@ -124,7 +124,7 @@ class Generator(keras.Layer):
         """
         readings, weights = self._attend(context, states)
         readings = dropout(tf.concat([states, readings], -1), self.rate, noise)
-        features = self.decoder.readout(readings)
+        features = self.decoder.features(readings)
         if context.plan is not None:
             features += context.plan.to_features
             if context.plan.first_features is not None:

@@ -69,7 +69,7 @@ def adversarial_stages(setting: Setting) -> list[Stage]:
             batches(0),
             [judge],
             judged,
-            max(1, math.ceil(pretraining / 2)),
+            math.ceil(pretraining / 2),
         ),
         Stage(
             "adversarial", steps, batches(1), moves, previewed, every, merit, start_competes=True

@@ -65,7 +65,8 @@ class Checkpoints:
             print(f"{path} is damaged; going back to the one before.", file=sys.stderr)
         if self._latest.checkpoints:
             raise InputError(
-                f"{self.folder}: no checkpoint can be read. Restore them from a copy, or train into a new --model_dir."
+                f"{self.folder}: no checkpoint can be read. "
+                "Restore them from a copy, or train into a new --model_dir."
             )
         return {}
 
@@ -101,7 +102,8 @@ def load_best(folder: str, weights: dict[str, tf.Variable]) -> list[str]:
     path = best_checkpoint(folder)
     if path is None or not _is_whole(path):
         raise InputError(
-            f"{folder} has no readable best checkpoint. Train that run until it has been validated once."
+            f"{folder} has no readable best checkpoint. "
+            "Train that run until it has been validated once."
         )
     reader, fresh = tf.train.load_checkpoint(path), []
     for name, weight in weights.items():

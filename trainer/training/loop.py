@@ -75,7 +75,8 @@ class Loop:
                 skipped = 0 if math.isfinite(sums["gradient_norm"][0]) else skipped + 1
                 if skipped >= min(_MOST_SKIPPED_STEPS, max(2, stage.steps // 2)):
                     raise InputError(
-                        f"The {stage.name} stage diverged, and its updates were discarded. Lower its learning rate, in a new --model_dir."
+                        f"The {stage.name} stage diverged, and its updates were discarded. "
+                        "Lower its learning rate, in a new --model_dir."
                     )
                 if not skipped:
                     meter.add(
@@ -128,7 +129,8 @@ class Loop:
                 if name in validation.scalars
             ]
             tqdm.write(
-                f"{stage.name} step {progress.step}, valid: {', '.join(shown)}{' (best)' * improved}"
+                f"{stage.name} step {progress.step}, valid: "
+                f"{', '.join(shown)}{' (best)' * improved}"
             )
 
     def _agreed_stop(self, step: int) -> int:

@@ -35,8 +35,9 @@ def train(run: RunFolder, config: Config, data: Prepared, cluster: Cluster) -> N
         )
         stages = build_stages(setting, manifest.pretrained)
     weights = named_weights(model)
+    count = sum(weight.shape.num_elements() for weight in weights.values())
     notes = [
-        f"Training {config.name}: {sum(w.shape.num_elements() for w in weights.values()):,} weights, {precision}, {cluster.replicas} replica(s)."
+        f"Training {config.name}: {count:,} weights, {precision}, {cluster.replicas} replica(s)."
     ]
     if config.init_from and not run.has("checkpoints/checkpoint"):
         fresh = {

@@ -62,7 +62,7 @@ class Source:
     parts: tuple[str, ...]  # Its folders, archives and name, from the path that the user gave.
     opener: Callable[[], IO[bytes]]
     encoding: str
-    section: str  # The config section whose options apply: data or knowledge.
+    section: str  # Whose options apply: data, knowledge, or the prefix data.vectors_.
 
     @property
     def _packing(self) -> str:
@@ -85,7 +85,8 @@ class Source:
 
     def override(self, **options: object) -> str:
         """The flag that sets these options, for a message."""
-        settings = (f"{self.section}.{key}={value}" for key, value in options.items())
+        prefix = self.section if self.section.endswith("_") else f"{self.section}."
+        settings = (f"{prefix}{key}={value}" for key, value in options.items())
         return "--params_override " + ",".join(settings)
 
     @contextmanager
