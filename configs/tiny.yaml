@@ -25,6 +25,8 @@ train:
   keep: last
   validations: 3
   precision: float32
+decode:
+  topic_emphasis: 1.0
 adversarial:
   batch_size: 16
   max_words: 12

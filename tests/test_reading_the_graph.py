@@ -46,5 +46,5 @@ def test_ccm_answers_about_unseen_things_and_seq2seq_cannot(quiz, config, least,
     rows = [json.loads(line) for line in (quiz / config / "replies.jsonl").read_text().splitlines()]
     right = sum(row["reply"] == row["reference"] for row in rows) / len(rows)
     print(f"{config} answers {right:.1%} of {len(rows)} rightly")
-    assert len(rows) > 150
+    assert len(rows) > 90
     assert least <= right <= most

@@ -68,7 +68,7 @@ class KnowledgeConfig(TripleOptions, hyperparams.Config):
 
 @dataclass
 class TrainConfig(hyperparams.Config):
-    epochs: int = within(8, 1)
+    epochs: int = within(10, 1)
     batch_tokens: int = within(1800, 1)
     optimizer: Literal["muon", "adamw"] = "muon"
     learning_rate: float = within(0.01)
@@ -118,7 +118,8 @@ class DecodeConfig(hyperparams.Config):
     tune_anti_lm: bool = False
     copy_bias: float = within(0.0, 0, 10)
     topic_contrast: float = within(0.5, 0, 1)
-    latent_scale: float = within(1.0)
+    topic_emphasis: float = within(1.8)
+    latent_scale: float = within(0.5)
     drafts: int = within(1, 1, 64)
     relevance: float = within(0.0, 0, 1)
     echo_penalty: float = within(0.0)

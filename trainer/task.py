@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import sys
 from collections.abc import Sequence
 
@@ -26,13 +27,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(130, "Stopped. Run the same command to resume.")
     except (OSError, tf.errors.OpError) as error:
         # A full disk, a folder that cannot be written, or a worker that has gone.
-        cause = str(getattr(error, "message", error)).strip()[-600:]
+        cause = _cause(error)
         return _fail(
             1,
             f"error: {cause}\nWhat was saved before is safe. "
             "Once this is put right, the same command resumes.",
         )
     return 0
+
+
+def _cause(error: Exception) -> str:
+    """TensorFlow puts a graph's stack before the cause, and the names of its nodes around it."""
+    last = str(getattr(error, "message", error)).rsplit("\n\n", 1)[-1]
+    return re.sub(r"\{\{.*?\}\}|\[Op:.*?\]|\[\[|\]\]", "", last).strip() or type(error).__name__
 
 
 def _fail(status: int, message: str) -> int:

@@ -130,6 +130,7 @@ class Replier:
         topics = topics if wanted is None else tf.where(wanted >= 0, wanted, topics)
         normal = tf.math.ndtri(uniform_by_key(keys, planner.latent_size, _LATENT_STREAM))
         plan = planner(context.summary, topics, self.config.latent_scale * normal[:, None])
+        plan = plan._replace(to_features=self.config.topic_emphasis * plan.to_features)
         shown = topics if planner.topics > 1 else tf.fill(rows, -1)
         return Planned(
             context._replace(plan=plan), shown, tf.gather(log_probs, topics, batch_dims=1), keys

@@ -14,7 +14,7 @@ def export(module: TextToText, base: str) -> str:
     tf.io.gfile.makedirs(base)
     names = [name.rstrip("/") for name in tf.io.gfile.listdir(base)]
     version = 1 + max((int(name) for name in names if name.isdecimal()), default=0)
-    unfinished = f"{base}/.unfinished"
+    unfinished = f"{base}/.unfinished-{version}"
     if tf.io.gfile.exists(unfinished):
         tf.io.gfile.rmtree(unfinished)
     # Tracking only what the graph needs keeps Keras's own objects out of the export.
@@ -24,8 +24,21 @@ def export(module: TextToText, base: str) -> str:
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(root, unfinished, module.signatures, options)
     _write_warmup(module, f"{unfinished}/assets.extra")
-    tf.io.gfile.rename(unfinished, f"{base}/{version}")
+    _publish(unfinished, f"{base}/{version}")
     return f"{base}/{version}"
+
+
+def _publish(source: str, target: str) -> None:
+    """Where a folder cannot be renamed in one step, the graph goes last: no load succeeds early."""
+    if "://" not in source.removeprefix("file://"):
+        tf.io.gfile.rename(source, target)
+        return
+    for part in ("variables", "assets.extra"):
+        tf.io.gfile.makedirs(f"{target}/{part}")
+        for name in tf.io.gfile.listdir(f"{source}/{part}"):
+            tf.io.gfile.rename(f"{source}/{part}/{name}", f"{target}/{part}/{name}")
+    for name in ("fingerprint.pb", "saved_model.pb"):
+        tf.io.gfile.rename(f"{source}/{name}", f"{target}/{name}")
 
 
 def _write_warmup(module: TextToText, folder: str) -> None:

@@ -12,6 +12,9 @@ from trainer.training.optimizer import Optimizer
 
 _KEPT = 3
 
+# tf.train.load_checkpoint takes a checkpoint's prefix for a folder on some file systems.
+_open = tf.compat.v1.train.NewCheckpointReader
+
 
 @dataclass
 class Progress:
@@ -75,7 +78,7 @@ class Checkpoints:
 
 
 def read_progress(path: str) -> dict[str, Progress]:
-    stored = tf.train.load_variable(path, "progress/.ATTRIBUTES/VARIABLE_VALUE")
+    stored = _open(path).get_tensor("progress/.ATTRIBUTES/VARIABLE_VALUE")
     return {name: Progress(**part) for name, part in json.loads(stored).items()}
 
 
@@ -105,7 +108,7 @@ def load_best(folder: str, weights: dict[str, tf.Variable]) -> list[str]:
             f"{folder} has no readable best checkpoint. "
             "Train that run until it has been validated once."
         )
-    reader, fresh = tf.train.load_checkpoint(path), []
+    reader, fresh = _open(path), []
     for name, weight in weights.items():
         key = f"weights/{name.replace('.', '..')}/.ATTRIBUTES/VARIABLE_VALUE"
         value = reader.get_tensor(key) if reader.has_tensor(key) else None
@@ -121,7 +124,7 @@ def load_best(folder: str, weights: dict[str, tf.Variable]) -> list[str]:
 def _is_whole(path: str) -> bool:
     """Reading a tensor verifies its checksum."""
     try:
-        reader = tf.train.load_checkpoint(path)
+        reader = _open(path)
         for key in reader.get_variable_to_shape_map():
             reader.get_tensor(key)
     except (tf.errors.OpError, ValueError, IndexError, RuntimeError):
