@@ -14,6 +14,7 @@ from tensorboard.backend.event_processing.plugin_event_accumulator import EventA
 from tests import corpora
 from tests.jobs import checkpoint_values, tiny_job
 from trainer import lock
+from trainer.run_folder import RunFolder
 from trainer.task import main
 from trainer.training.checkpoints import best_checkpoint, latest_progress
 
@@ -106,6 +107,58 @@ def test_folders_that_are_not_this_versions_runs_are_left_alone(run, animals, tm
     config.write_text(config.read_text().replace("format_version: 1", "format_version: 2"))
     assert main(["--model_dir", str(run), "--mode", "export"]) == 2
     assert "format_version 2" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("lost", "cause"),
+    [
+        ("prepared/manifest.json", "has lost prepared/"),
+        ("prepared/dialogues.npz", "damaged"),
+        ("checkpoints/checkpoint", "only its best weights"),
+    ],
+)
+def test_a_trimmed_run_is_never_trained_over(run, capsys, lost, cause):
+    (run / "metrics.json").write_text("{}")
+    (run / lost).unlink()
+    before = snapshot(run)
+    assert main(["--model_dir", str(run)]) == 2
+    assert cause in capsys.readouterr().err
+    assert snapshot(run) == before
+
+
+@pytest.mark.parametrize("name", ["r[1]", "file/run"])
+def test_a_folder_that_cannot_work_is_refused_before_training(animals, tmp_path, name):
+    (tmp_path / "file").touch()
+    assert main(tiny_job("seq2seq", animals[0], tmp_path / name)) == 2
+
+
+def test_a_run_folder_inside_the_corpus_folder_is_not_read_as_corpus(tmp_path):
+    corpora.write_pairs(tmp_path / "chats.jsonl", corpora.pairs())
+    job = tiny_job("seq2seq", tmp_path, tmp_path / "runs/a", mode="prepare")
+    assert [main(job), main(job)] == [0, 0]
+
+
+def test_a_copy_of_the_parents_corpus_is_split_as_the_parents_was(run, animals, tmp_path):
+    config = run / "config.yaml"
+    config.write_text(config.read_text().replace("held_out_pairs: 5000", "held_out_pairs: 1"))
+    job = tiny_job(
+        "seq2seq",
+        shutil.copy(animals[0], tmp_path / "copy.jsonl"),
+        tmp_path / "child",
+        mode="prepare",
+    )
+    assert main([*job, "--init_from", str(run)]) == 0
+    assert json.loads((tmp_path / "child/data.json").read_text())["pairs"]["test"] == 1
+
+
+def test_rare_words_do_not_enter_the_export_through_mined_triples(tmp_path):
+    data = corpora.write_pairs(
+        tmp_path / "a.jsonl", [*corpora.pairs(), *((f"dog {n}", f"secret{n}") for n in range(9))]
+    )
+    assert main(tiny_job("ccm", data, tmp_path / "run", "data.min_count=2", mode="prepare")) == 0
+    graph = RunFolder(str(tmp_path / "run")).prepared().graph
+    assert graph.facts
+    assert not any("secret" in text for text in graph.facts + graph.entities)
 
 
 def test_safe_changes_apply_and_the_best_checkpoint_outlives_rotation(run, animals, tmp_path):

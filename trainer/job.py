@@ -15,7 +15,7 @@ from trainer.evaluation.tuning import tune_anti_lm
 from trainer.export.module import TextToText
 from trainer.export.saved_model import export
 from trainer.flags import Flags
-from trainer.lock import LOCK, locked
+from trainer.lock import locked
 from trainer.model.component import named_weights
 from trainer.preparation import update_prepared
 from trainer.resolution import resolve
@@ -42,7 +42,13 @@ def load_module(folder: RunFolder, config: Config, data: Prepared) -> TextToText
     """The best weights in float32 and without cuDNN, so that the graph runs anywhere."""
     set_precision("float32")
     model = build_generator(config, data, folder.transe())
-    load_best(folder.checkpoints, named_weights(model))
+    # On a GPU, TensorFloat-32 would make the metrics differ from what a CPU serves.
+    tf.config.experimental.enable_tensor_float_32_execution(False)
+    if missing := load_best(folder.checkpoints, named_weights(model)):
+        raise InputError(
+            f"{folder.path}: its best checkpoint does not fit config.yaml "
+            f"({missing[0]}). Restore that file."
+        )
     weights = tune_anti_lm(model, data, config.decode) if config.decode.tune_anti_lm else None
     return TextToText(model, data, config, weights)
 
@@ -57,7 +63,7 @@ def _prepare(
         return folder.config(), folder.prepared()
     ready = False
     try:
-        _check_folder(flags, folder)
+        folder.check(trains=flags.mode.startswith("train"), needs_model=not flags.reads_corpus)
         held.enter_context(locked(folder.path))
         config = resolve(flags, folder)
         data = update_prepared(folder, config, flags.reads_corpus)
@@ -67,35 +73,6 @@ def _prepare(
     if flags.reads_corpus:
         print(report.preparation(data.report, in_full=flags.mode == "prepare"), flush=True)
     return config, data
-
-
-def _check_folder(flags: Flags, folder: RunFolder) -> None:
-    try:
-        exists = tf.io.gfile.exists(folder.path)
-    except tf.errors.UnimplementedError as error:
-        raise InputError(f"--model_dir {folder.path}: {error.message}.") from None
-    if exists and not tf.io.gfile.isdir(folder.path):
-        raise InputError(f"--model_dir {folder.path} is a file. Give a folder.")
-    if not flags.reads_corpus and not folder.has("checkpoints/best/checkpoint"):
-        raise InputError(
-            f"{folder.path} holds no trained model. Check --model_dir, or train first."
-        )
-    if exists and not folder.is_run:
-        # Job schedulers make the folder and put their own logs in it; those are no obstacle.
-        names = {name.rstrip("/") for name in tf.io.gfile.listdir(folder.path)} - {LOCK}
-        if taken := names & {
-            "data.json",
-            "metrics.json",
-            "replies.jsonl",
-            "checkpoints",
-            "export",
-            "prepared",
-            "topics",
-        }:
-            raise InputError(
-                f"{folder.path} is not a run folder, and a run would overwrite its {min(taken)}. "
-                "Choose another --model_dir."
-            )
 
 
 def _finish(mode: str, folder: RunFolder, config: Config, data: Prepared) -> None:

@@ -29,7 +29,10 @@ def locked(folder: str) -> Iterator[None]:
 def _file_lock(folder: str) -> Iterator[None]:
     """The system frees this lock when its holder dies, however that happens."""
     is_new = not os.path.exists(folder)
-    os.makedirs(folder, exist_ok=True)
+    try:
+        os.makedirs(folder, exist_ok=True)
+    except (NotADirectoryError, FileNotFoundError, PermissionError) as error:
+        raise InputError(f"--model_dir {folder}: {error.strerror}. Choose another.") from None
     with open(f"{folder}/{LOCK}", "a") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -78,6 +78,8 @@ def check(config: Config) -> None:
         raise InputError(
             "Set decode.temperature to sample or decode.beam_size to search, not both."
         )
+    if decode.tune_anti_lm and decode.anti_lm_weight:
+        raise InputError("decode.anti_lm_weight is tuned unless you set decode.tune_anti_lm=false.")
     if decode.min_words > decode.max_words:
         raise InputError("decode.min_words is above decode.max_words. Lower it.")
     if not config.planner.topic_candidates:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from trainer import overrides
 from trainer.config import Config
+from trainer.data.readers import Corpus
 from trainer.errors import InputError
 from trainer.flags import DEFAULT_CONFIG, Flags
 from trainer.run_folder import RunFolder
@@ -26,7 +27,8 @@ def resolve(flags: Flags, run: RunFolder) -> Config:
     elif flags.init_from:
         # Once trained, a run no longer needs its parent, and holds all that it inherited.
         parent = saved if saved is not None and run.is_trained else _parent(flags.init_from, run)
-        config = _inherited(parent, flags) if names else parent.replace()
+        same_corpus = parent is saved or _is_parents_corpus(parent, flags)
+        config = _inherited(parent, same_corpus) if names else parent.replace()
     else:
         names = names or [DEFAULT_CONFIG]
     for name in names:
@@ -66,11 +68,19 @@ def _parent(path: str, run: RunFolder) -> Config:
     return config
 
 
-def _inherited(parent: Config, flags: Flags) -> Config:
+def _is_parents_corpus(parent: Config, flags: Flags) -> bool:
+    """By content: a copy must be split as the parent's was, or it tests on trained pairs."""
+    manifest = RunFolder(_absolute(flags.init_from or "")).manifest()
+    if not flags.data or manifest is None:
+        return True
+    return Corpus(flags.data, parent.data).fingerprint() == manifest.digests["data.path"]
+
+
+def _inherited(parent: Config, same_corpus: bool) -> Config:
     """The parent's sizes and, unless the corpus is another, its files and how they are read."""
     config = Config()
     config.model.override({size: getattr(parent.model, size) for size in _SIZES})
-    if _absolute(flags.data or parent.data.path) == parent.data.path:
+    if same_corpus:
         config.data, config.knowledge.path = parent.data, parent.knowledge.path
     return config
 

@@ -1,6 +1,7 @@
 """The run folder: what lies where, and how it is read back."""
 
 import json
+import os
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -17,6 +18,16 @@ from trainer.errors import InputError
 from trainer.training.transe import TransEVectors
 
 FORMAT_VERSION = 1
+# Not logs/: a job scheduler may have made the folder and put its own there.
+_OWN_NAMES = (
+    "data.json",
+    "metrics.json",
+    "replies.jsonl",
+    "checkpoints",
+    "export",
+    "prepared",
+    "topics",
+)
 
 Record = TypeVar("Record")
 
@@ -51,6 +62,35 @@ class RunFolder:
     @property
     def is_trained(self) -> bool:
         return self.has("checkpoints/checkpoint") or self.has("checkpoints/best/checkpoint")
+
+    def check(self, trains: bool, needs_model: bool) -> None:
+        """Refuses a folder that a job could not use, or would harm."""
+        try:
+            exists = tf.io.gfile.exists(self.path)
+        except tf.errors.OpError as error:
+            raise InputError(f"--model_dir {self.path}: {error.message}.") from None
+        has_best = self.has("checkpoints/best/checkpoint")
+        taken = [name for name in _OWN_NAMES if self.has(name)]
+        trimmed = (
+            has_best
+            and not self.has("checkpoints/checkpoint")
+            and bool({"metrics.json", "export"} & set(taken))
+        )
+        if set(self.path if "://" in self.path else os.path.abspath(self.path)) & set("*?["):
+            problem = "has *, ? or [ in its path, which TensorFlow reads as a pattern. Rename it"
+        elif exists and not tf.io.gfile.isdir(self.path):
+            problem = "is a file. Give a folder"
+        elif needs_model and not has_best:
+            problem = "holds no trained model. Check the path, or train first"
+        elif taken and not self.is_run:
+            problem = f"is not a run folder, and a run would overwrite its {taken[0]}. Give another"
+        elif self.is_trained and self.manifest() is None:
+            problem = "has lost prepared/, which holds its vocabulary. Restore it from a copy"
+        elif trains and trimmed:
+            problem = "has only its best weights left. Use --mode export, or --init_from it"
+        else:
+            return
+        raise InputError(f"--model_dir {self.path} {problem}.")
 
     def config(self) -> Config:
         source = self / "config.yaml"

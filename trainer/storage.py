@@ -4,11 +4,14 @@ import io
 import json
 import posixpath
 import typing
+import zipfile
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
 import tensorflow as tf
+
+from trainer.errors import InputError
 
 Record = TypeVar("Record")
 
@@ -37,8 +40,11 @@ def write_record(path: str, record: Any) -> None:
 
 
 def read_record(path: str, kind: type[Record]) -> Record:
-    with np.load(io.BytesIO(read(path))) as arrays:
-        return _assemble(kind, arrays, "")
+    try:
+        with np.load(io.BytesIO(read(path))) as arrays:
+            return _assemble(kind, arrays, "")
+    except (zipfile.BadZipFile, EOFError, ValueError, tf.errors.NotFoundError):
+        raise InputError(f"{path} is missing or damaged. Restore it from a copy.") from None
 
 
 def _flatten(record: Any, prefix: str) -> Iterator[tuple[str, np.ndarray]]:

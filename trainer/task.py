@@ -11,7 +11,13 @@ from trainer.errors import InputError, Interrupted
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parsed = flags.parse(arguments)
+    try:
+        return _run(flags.parse(arguments))
+    except KeyboardInterrupt:
+        return _fail(130, "Stopped. Run the same command to resume.")
+
+
+def _run(parsed: flags.Flags) -> int:
     _import_tensorflow_quietly()
     import tensorflow as tf
 
@@ -23,8 +29,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(2, f"error: {error}")
     except Interrupted as stop:
         return _fail(128 + stop.signal_number, str(stop))
-    except KeyboardInterrupt:
-        return _fail(130, "Stopped. Run the same command to resume.")
     except (OSError, tf.errors.OpError) as error:
         # A full disk, a folder that cannot be written, or a worker that has gone.
         cause = _cause(error)

@@ -37,7 +37,9 @@ def associations(train: Pairs, content: np.ndarray) -> tuple[sparse.coo_array, n
 
 def mine_triples(train: Pairs, lexicon: Lexicon) -> list[Triple]:
     """(post word, AnsweredBy, reply word) for each word's strongest associations."""
-    table, strengths = associations(train, content_words(lexicon, train))
+    # Triples are exported, so a word too rare for the vocabulary must not enter through them.
+    common = np.arange(len(lexicon.words)) < lexicon.size
+    table, strengths = associations(train, content_words(lexicon, train) & common)
     if not table.nnz:
         raise InputError(
             "No triples can be mined: no content word of a training post is answered by another. "

@@ -28,9 +28,10 @@ _TOKEN = "|".join(
 _CONTRACTION = r"(?i)([a-z])(?: ?(') ?(s|m|d|t|re|ve|ll|clock|am)| (n't))\b"
 
 _NAME = rf"(?:{_LETTER}|[\d_%+'-])+"
-_EMAIL = rf"{_NAME}(?:\.{_NAME})*(?:@{_NAME}(?:\.{_NAME})*| @ ?{_NAME}(?:(?:\.| \. ){_NAME})+)"
-# Seven digits or more, however they are grouped: phone, card and account numbers.
-_NUMBER = r"(?:\+ ?)?\(?\p{Nd}(?:(?:[ ./]|[ ]*[()\p{Pd}][ ()\p{Pd}]*| {2,3})?\p{Nd}){6,}"
+_EMAIL = rf"{_NAME}(?:\.{_NAME})*(?:@{_NAME}(?:\.{_NAME})*| ?@ ?{_NAME}(?:(?:\.| \. ){_NAME})+)"
+# Seven digits or more, as phone and account numbers are grouped; or a card's groups of four.
+_GAP = r"[ \p{Cf}]*(?:[./·−ー]|[()\p{Pd}][ ()\p{Pd}]*)?[ \p{Cf}]*"
+_NUMBER = rf"(?:\+ ?)?\(?\p{{Nd}}(?:{_GAP}\p{{Nd}}){{6,}}|\d{{4}}(?:[, ]+\d{{4}}){{3}}"
 _PRIVATE_DETAIL = f"{_EMAIL}|{_NUMBER}"
 
 

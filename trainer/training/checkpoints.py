@@ -21,6 +21,7 @@ class Progress:
     """How far a stage has come. The data order and every random draw follow from `step`."""
 
     step: int = 0
+    planned_steps: int = 0
     best_merit: float | None = None
     best_step: int = 0
     waited: int = 0

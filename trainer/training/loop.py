@@ -42,6 +42,9 @@ class Loop:
         with self._catching_signals():
             for position, stage in enumerate(stages):
                 progress = self.progress.setdefault(stage.name, Progress())
+                if stage.steps > progress.planned_steps > 0:
+                    progress.waited = 0  # More epochs are a request to go on after an early stop.
+                progress.planned_steps = stage.steps
                 if progress.step == 0:
                     self._begin(
                         stage,
@@ -100,7 +103,9 @@ class Loop:
         if validates:
             self._validate(stage, progress)
         stop = self._agreed_stop(progress.step)
-        if stop or _is_over(stage, progress) or progress.step % self.checkpoint_steps == 0:
+        # A new best is recorded at once, so that no resumed run replaces it with a worse one.
+        due = progress.step % self.checkpoint_steps == 0 or progress.step == progress.best_step
+        if stop or due or _is_over(stage, progress):
             self.checkpoints.save(self.progress)
         if stop:
             self.cluster.wait()

@@ -74,6 +74,9 @@ def _walk(top: str) -> Iterable[Path]:
     """Follows links, as corpora are often linked in, but enters no folder twice."""
     seen = set()
     for folder, subfolders, names in os.walk(top, onerror=_refuse_folder, followlinks=True):
+        if folder != top and {".lock", "config.yaml"} <= set(names):  # A run folder is no corpus.
+            subfolders.clear()
+            continue
         seen.add(os.path.realpath(folder))
         subfolders[:] = [
             name
