@@ -2,3 +2,5 @@
 name: ccm
 knowledge:
   reader: graph
+decode:
+  copy_bias: 0.75

@@ -2,3 +2,5 @@
 name: copynet
 knowledge:
   reader: copy
+decode:
+  copy_bias: 0.75

@@ -151,6 +151,16 @@ def test_a_copy_of_the_parents_corpus_is_split_as_the_parents_was(run, animals, 
     assert json.loads((tmp_path / "child/data.json").read_text())["pairs"]["test"] == 1
 
 
+def test_linked_only_keeps_the_pairs_that_a_triple_links(animals, tmp_path):
+    data = corpora.write_pairs(
+        tmp_path / "a.jsonl", [*corpora.pairs(), ("Hello", "Hi"), ("A dog", "A cat")]
+    )
+    job = tiny_job("seq2seq", data, tmp_path / "run", "data.linked_only=true", mode="prepare")
+    assert main([*job, "--knowledge", animals[1]]) == 0
+    report = json.loads((tmp_path / "run/data.json").read_text())
+    assert (sum(report["pairs"].values()), report["dropped"]) == (57, {"not_linked": 2})
+
+
 def test_rare_words_do_not_enter_the_export_through_mined_triples(tmp_path):
     data = corpora.write_pairs(
         tmp_path / "a.jsonl", [*corpora.pairs(), *((f"dog {n}", f"secret{n}") for n in range(9))]

@@ -23,6 +23,7 @@ class DataConfig(ReadOptions, hyperparams.Config):
     max_reply_words: int = within(40, 1, 500)
     min_count: int = within(3, 1)
     max_vocabulary: int = within(50_000, 1)
+    linked_only: bool = False
     held_out_share: float = within(0.05, 0, 0.3)
     held_out_pairs: int = within(5000, 1)
 
@@ -137,3 +138,7 @@ class Config(hyperparams.Config):
     train: TrainConfig = field(default_factory=TrainConfig)
     adversarial: AdversarialConfig = field(default_factory=AdversarialConfig)
     decode: DecodeConfig = field(default_factory=DecodeConfig)
+
+    @property
+    def trains_with_knowledge(self) -> bool:
+        return self.knowledge.reader != "none" or self.data.linked_only

@@ -82,6 +82,8 @@ def check(config: Config) -> None:
         raise InputError("decode.anti_lm_weight is tuned unless you set decode.tune_anti_lm=false.")
     if decode.min_words > decode.max_words:
         raise InputError("decode.min_words is above decode.max_words. Lower it.")
+    if config.data.linked_only and not config.knowledge.path:
+        raise InputError("data.linked_only needs triples to link by. Give --knowledge.")
     if not config.planner.topic_candidates:
         raise InputError("planner.topic_candidates is empty. Give at least one number of topics.")
     for key in ("anti_lm_weight", "tune_anti_lm", "relevance"):

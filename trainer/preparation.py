@@ -32,7 +32,8 @@ def update_prepared(run: RunFolder, config: Config, reads_corpus: bool) -> Prepa
     old = run.manifest()
     digests = _digests(config, run.config() if old and not reads_corpus else None, old)
     settings = _settings(config)
-    if old is not None and (old.digests, old.settings) == (digests, settings):
+    # A setting that is newer than the folder counts as having had its default.
+    if old is not None and (old.digests, _settings(Config()) | old.settings) == (digests, settings):
         data = run.prepared()
         run.write_config(config)
         return data
@@ -94,7 +95,7 @@ def _refuse_new_content(
     run: RunFolder, config: Config, old: Manifest, digests: dict[str, str]
 ) -> None:
     for key, flag in _FLAGS.items():
-        only_measures = key == "knowledge.path" and config.knowledge.reader == "none"
+        only_measures = key == "knowledge.path" and not config.trains_with_knowledge
         if digests[key] != old.digests[key] and not only_measures:
             was = overrides.flatten(run.config())[key] or "the default"
             raise InputError(

@@ -98,7 +98,7 @@ def _refuse_other_sizes(parent: Config, config: Config) -> None:
 def _refuse_unsafe_changes(saved: Config, config: Config, run: RunFolder) -> None:
     safe = (
         [*_SAFE, "knowledge.*"]
-        if saved.knowledge.reader == config.knowledge.reader == "none"
+        if not (saved.trains_with_knowledge or config.trains_with_knowledge)
         else [*_SAFE]
     )
     if not any(

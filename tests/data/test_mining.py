@@ -22,7 +22,7 @@ def test_one_coincidence_is_no_association_in_a_larger_corpus():
 
 
 def test_five_pairs_give_a_graph():
-    lexicon, train = prepare(FIVE_PAIRS, min_count=3)
+    lexicon, train = prepare(FIVE_PAIRS)
     triples = mine_triples(train, lexicon)
     graph = build_graph(triples, lexicon, train, per_word=4, reduce_phrases=True)
     assert linked(graph, lexicon, train)[1:].all()

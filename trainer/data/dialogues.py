@@ -28,6 +28,10 @@ class HeldOut:
     posts: list[str]
     replies: list[str]
 
+    def take(self, rows: np.ndarray) -> "HeldOut":
+        posts, replies = ([side[row] for row in rows] for side in (self.posts, self.replies))
+        return HeldOut(self.pairs.take(rows), posts, replies)
+
 
 @dataclass(frozen=True)
 class Dialogues:

@@ -1,7 +1,7 @@
 """Everything that is made from the input files before training starts."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,12 @@ import numpy as np
 from trainer.config import Config, KnowledgeConfig, PlannerConfig
 from trainer.data.batches import Examples
 from trainer.data.dialogues import Dialogues, prepare_dialogues
-from trainer.data.graph import Graph, build_graph, coverage, graph_ids
+from trainer.data.graph import Graph, build_graph, coverage, graph_ids, linked
 from trainer.data.mining import mine_triples
 from trainer.data.readers import Corpus, read_triples
 from trainer.data.sentences import MARKS, UNKNOWN, Pairs
 from trainer.data.topics import Topics, assign_topics, discover_topics
+from trainer.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -56,12 +57,40 @@ def prepare(corpus: Corpus, config: Config, parent: Prepared | None = None) -> P
     dialogues = prepare_dialogues(corpus, config.data, parent.dialogues.lexicon if parent else None)
     topics = labels = graph = None
     report = dict(dialogues.report)
+    if config.knowledge.path or config.knowledge.reader != "none":
+        graph, report["knowledge"] = knowledge_graph(dialogues, config.knowledge)
+    if graph is not None and config.data.linked_only:
+        dialogues = _linked_only(dialogues, graph)
+        report |= dialogues.report
     if config.planner.topic:
         topics, labels = _topics(dialogues, config.planner, parent)
         report["topics"] = len(topics.sizes)
-    if config.knowledge.path or config.knowledge.reader != "none":
-        graph, report["knowledge"] = knowledge_graph(dialogues, config.knowledge)
     return Prepared(dialogues, topics, labels, graph, report)
+
+
+def _linked_only(dialogues: Dialogues, graph: Graph) -> Dialogues:
+    """The pairs whose reply has a neighbour of a word in the post, as in the CCM paper's corpus."""
+    splits = {
+        "train": dialogues.train,
+        "valid": dialogues.valid.pairs,
+        "test": dialogues.test.pairs,
+    }
+    rows = {
+        name: np.flatnonzero(linked(graph, dialogues.lexicon, pairs))
+        for name, pairs in splits.items()
+    }
+    counts = {name: len(kept) for name, kept in rows.items()}
+    if not all(counts.values()):
+        raise InputError(f"data.linked_only leaves a split empty: {counts}. Give more triples.")
+    unlinked = sum(dialogues.report["pairs"].values()) - sum(counts.values())
+    train = dialogues.train.take(rows["train"])
+    report = dialogues.report | {
+        "pairs": counts,
+        "dropped": dialogues.report["dropped"] | {"not_linked": unlinked},
+        "reply_tokens": len(train.replies.ids) + counts["train"],
+    }
+    valid, test = dialogues.valid.take(rows["valid"]), dialogues.test.take(rows["test"])
+    return replace(dialogues, train=train, valid=valid, test=test, report=report)
 
 
 def _topics(
