@@ -2,6 +2,7 @@
 
 import signal
 from dataclasses import replace
+from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
@@ -28,13 +29,16 @@ BRIEF = (
 CASES = [(name, "") for name in distinct("model", "planner", "knowledge", "adversarial")]
 
 
+@cache
+def cluster_of(devices):
+    """Once only: a second MirroredStrategy in a process would reuse the first's collective keys."""
+    if devices == 1:
+        return Cluster(tf.distribute.OneDeviceStrategy("CPU:0"))
+    return Cluster(tf.distribute.MirroredStrategy([f"CPU:{at}" for at in range(devices)]))
+
+
 def build(config, data, folder, devices=1):
-    cpus = [f"CPU:{at}" for at in range(devices)]
-    cluster = Cluster(
-        tf.distribute.MirroredStrategy(cpus)
-        if devices > 1
-        else tf.distribute.OneDeviceStrategy("CPU:0")
-    )
+    cluster = cluster_of(devices)
     with cluster.strategy.scope():
         model = generator_of(config, data)
         stages = build_stages(

@@ -73,6 +73,8 @@ def search(
         (tf.TensorShape([]), tf.TensorShape([None, *state.shape[1:]]), shapes, shapes),
         parallel_iterations=1,
     )
+    # A batch of no posts takes no step, yet its replies need a column like any others.
+    done = done._replace(words=tf.pad(done.words, [(0, 0), (0, 1 - tf.minimum(rows, 1))]))
     if chooser.width == 1:
         places = tf.math.invert_permutation(done.origins)
         return Found(tf.gather(done.words, places), tf.gather(done.scores, places))

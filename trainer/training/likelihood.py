@@ -19,11 +19,15 @@ from trainer.training.steps import measurement
 
 _ACTIVE_UNIT_NATS = 0.01
 _VALIDATION_TOKENS = 4000
+_WANTED_STEPS_AN_EPOCH, _SMALL_BATCH_TOKENS = 100, 300
 
 
 def likelihood_stage(setting: Setting) -> Stage:
     model, config, train = setting.model, setting.config, setting.config.train
-    batches = Batches(setting.train, train.batch_tokens, config.seed, train.blank_posts)
+    # A small corpus in full-sized batches would be over before the model had learnt anything.
+    share = len(setting.train.pairs.replies.ids) // _WANTED_STEPS_AN_EPOCH
+    tokens = min(train.batch_tokens, max(_SMALL_BATCH_TOKENS, share))
+    batches = Batches(setting.train, tokens, config.seed, train.blank_posts)
     steps = train.epochs * len(batches)
     ramp = max(1.0, config.planner.kl_ramp * steps)
 
