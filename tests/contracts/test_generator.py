@@ -38,7 +38,7 @@ def case(request, animals):
     # The last post has no graph, and a word that no table knows.
     batch.posts[-1] = PAD
     batch.posts[-1, :3] = 3, 99_999, END
-    return SimpleNamespace(config=config, model=generator_of(config, data, 0.3), batch=batch)
+    return SimpleNamespace(config=config, model=generator_of(config, data, 0.12), batch=batch)
 
 
 def test_probabilities_sum_to_one_and_stay_under_their_ceilings(case):

@@ -23,7 +23,7 @@ FREE = Rules(min_words=1, no_repeat=0)
 def built(name, animals, changes=""):
     config = config_of(name, changes)
     data = data_of(config, animals)
-    return generator_of(config, data, 0.3), data.examples("train").batch(np.array([0, 30])).posts
+    return generator_of(config, data, 0.12), data.examples("train").batch(np.array([0, 30])).posts
 
 
 @pytest.mark.parametrize("name", distinct("model", "planner", "knowledge"))
@@ -48,11 +48,15 @@ def test_beam_search_equals_brute_force_on_a_tiny_vocabulary(name, animals):
 @pytest.mark.parametrize("name", ["seq2seq", "ccm"])
 def test_skipping_bands_changes_no_greedy_reply(name, animals):
     model, posts = built(name, animals)
-    step, limits = ModelStep(model, planned(model, posts)), tf.constant([12, 12])
-    skipping = search(step, Best(), Rules(12, 2), limits)
-    unskipped = search(step, Sample(tf.zeros([2]), tf.fill([2, 13], 0.5)), Rules(12, 2), limits)
-    np.testing.assert_equal(skipping.words.numpy(), unskipped.words.numpy())
-    assert skipping.words.numpy().max() >= 16
+    context, limits, spoken = planned(model, posts), tf.constant([12, 12]), set()
+    for _ in range(3):
+        step = ModelStep(model, context)
+        skipping = search(step, Best(), Rules(12, 2), limits).words.numpy()
+        unskipped = search(step, Sample(tf.zeros([2]), tf.fill([2, 13], 0.5)), Rules(12, 2), limits)
+        np.testing.assert_equal(skipping, unskipped.words.numpy())
+        spoken |= set(skipping[:, :-1].ravel())
+        model.embedding.band_bias.assign_add([1.0, 1.0])  # Rare words win more often each time.
+    assert min(spoken) < 16 <= max(spoken)
 
 
 def test_anti_language_model_counts_for_the_first_words_only(animals):
