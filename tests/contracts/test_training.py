@@ -17,6 +17,7 @@ from trainer.training.cluster import Cluster
 from trainer.training.loop import Loop
 from trainer.training.setting import Setting
 from trainer.training.stage import Validation
+from trainer.training.steps import training_step
 from trainer.training.summaries import Summaries
 from trainer.training.train import build_stages
 
@@ -121,6 +122,20 @@ def test_a_run_resumed_inside_each_stage_equals_an_unbroken_one(unbroken, tmp_pa
             restart()
     restart()
     np.testing.assert_equal(values(run.weights), unbroken.states[-1])
+
+
+def test_a_replica_with_no_rows_contributes_nothing(animals, tmp_path):
+    config = config_of("seq2seq", BRIEF)
+    data, sums = data_of(config, animals), []
+    for devices in (1, 2):
+        move = build(config, data, tmp_path, devices).stages[0].moves[0]
+        sums.append(
+            training_step(move, cluster_of(devices), 0)(
+                data.examples("train").batch(np.array([3])), 0
+            )
+        )
+    for name in ("loss", "gradient_norm"):
+        np.testing.assert_allclose(sums[1][name], sums[0][name], rtol=1e-4)
 
 
 def test_two_replicas_equal_one(unbroken, tmp_path):
