@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import shutil
 import signal
 import socket
@@ -22,13 +21,15 @@ SETTINGS = (
     "model.dropout=0.1,adversarial.max_words=6,adversarial.discriminator_steps=6,adversarial.rounds=6"
 )
 PATIENCE = 300
+# No file can grow as large as a checkpoint.
+FULL_DISK = ("sh", "-c", 'ulimit -f 150; PYTHONDONTWRITEBYTECODE=1 exec "$@"', "sh")
 
 
 @pytest.fixture
 def start(tmp_path):
     started = []
 
-    def start(job, workers=1, **options):
+    def start(job, workers=1, through=()):
         with (
             socket.create_server(("127.0.0.1", 0)) as one,
             socket.create_server(("127.0.0.1", 0)) as two,
@@ -41,10 +42,8 @@ def start(tmp_path):
             }
             environment = os.environ | {"TF_CONFIG": json.dumps(described), "no_proxy": "127.0.0.1"}
             with open(tmp_path / f"{len(started)}.log", "w") as log:
-                command = [sys.executable, "-m", "trainer.task", *job]
-                started.append(
-                    subprocess.Popen(command, env=environment, stdout=log, stderr=log, **options)
-                )
+                command = [*through, sys.executable, "-m", "trainer.task", *job]
+                started.append(subprocess.Popen(command, env=environment, stdout=log, stderr=log))
         return started[-workers:]
 
     yield start
@@ -83,10 +82,7 @@ def test_sigterm_kill_and_a_full_disk_lose_nothing(start, animals, unbroken, tmp
         assert statuses([process]) == [status]
     saved = latest_progress(f"{folder}/checkpoints")
 
-    def fill_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
-
-    assert statuses(start(job, preexec_fn=fill_disk)) == [1]
+    assert statuses(start(job, through=FULL_DISK)) == [1]
     assert "Traceback" not in (tmp_path / "2.log").read_text()
     assert latest_progress(f"{folder}/checkpoints") == saved
     assert main(job) == 0
