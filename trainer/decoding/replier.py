@@ -1,6 +1,5 @@
 """Replies to posts, from ids to ids: plans, searches, and chooses among drafts."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -76,11 +75,14 @@ class Replier:
     ) -> tuple[Replies, Context]:
         planned = self._plan(self.model.encode(posts), keys, steering.topics)
 
-        def found(chooser: Callable[[], Chooser]) -> Callable[[], Found]:
-            return lambda: self._search(planned, chooser(), steering.limits, steering.first_words)
+        def found(chooser: Chooser) -> Found:
+            return self._search(planned, chooser, steering.limits, steering.first_words)
 
-        sampled = found(lambda: self._sampler(steering.temperatures, keys))
-        result = tf.cond(tf.reduce_any(steering.temperatures > 0), sampled, found(Best))
+        result = tf.cond(
+            tf.reduce_any(steering.temperatures > 0),
+            lambda: found(self._sampler(steering.temperatures, keys)),
+            lambda: found(Best()),
+        )
         return self._replies(planned, result), planned.context
 
     def suggest(self, posts: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
@@ -105,8 +107,7 @@ class Replier:
         replies = self._replies(planned, found)
         gains = replies.log_probs
         if self.config.relevance:
-            blank = self._blank(planned.context)
-            gains -= self.config.relevance * self._blank_log_probs(blank, planned, found.words)
+            gains -= self.config.relevance * self._blank_log_probs(planned, found.words)
         merits = drafts.merits(gains, found.words, tf.gather(posts, origins), self.config)
         by_post = tf.nest.map_structure(lambda t: drafts.by_post(t, count), (replies, merits))
         return by_post[0], by_post[1]
@@ -177,9 +178,9 @@ class Replier:
         )
         return blank._replace(plan=context.plan)
 
-    def _blank_log_probs(self, blank: Context, planned: Planned, words: tf.Tensor) -> tf.Tensor:
+    def _blank_log_probs(self, planned: Planned, words: tf.Tensor) -> tf.Tensor:
         """log P(topic, reply) with no post. A word that only a triple offers counts as unknown."""
-        log_probs = reply_log_prob(self.model, blank, words)
+        log_probs = reply_log_prob(self.model, self._blank(planned.context), words)
         if self.model.planner is None:
             return log_probs
         return log_probs + tf.gather(self.model.planner.log_shares, tf.maximum(planned.topics, 0))

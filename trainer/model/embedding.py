@@ -44,13 +44,8 @@ class TiedEmbedding(keras.Layer):
 
     def call(self, ids: tf.Tensor) -> tf.Tensor:
         """[…] -> […, size]. An id beyond the vocabulary reads as the unknown word."""
-        return self.as_input(tf.gather(self.table, self.known(ids)))
-
-    def as_input(self, vectors: tf.Tensor) -> tf.Tensor:
+        vectors = tf.gather(self.table, tf.where(ids < self.words, ids, UNKNOWN))
         return tf.cast(vectors, self.compute_dtype) * 4.0
-
-    def known(self, ids: tf.Tensor) -> tf.Tensor:
-        return tf.where(ids < self.words, ids, UNKNOWN)
 
     def projection(self) -> "Projection":
         return Projection(self)
