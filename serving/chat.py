@@ -8,7 +8,7 @@ import sys
 from serving.conversation import Conversation, list_topics, waiting_posts
 from serving.errors import run_command
 from serving.model import Model, Steering
-from serving.startup import import_tensorflow_quietly, number, require_folder
+from serving.startup import number, require_folder, start_tensorflow
 
 
 def parse_flags(argv: list[str] | None = None) -> argparse.Namespace:
@@ -48,7 +48,7 @@ def parse_flags(argv: list[str] | None = None) -> argparse.Namespace:
 def open_model(flags: argparse.Namespace) -> Model:
     if flags.server is None:
         require_folder(flags.model_dir)
-    import_tensorflow_quietly()
+    start_tensorflow()
     if flags.server is None:
         from serving.saved_model import SavedModel, newest_export
 

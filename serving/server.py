@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import os
 import signal
 import socket
 
@@ -10,7 +9,7 @@ import uvloop
 
 from serving.errors import ServingError, run_command
 from serving.settings import Settings, read_settings
-from serving.startup import import_tensorflow_quietly
+from serving.startup import start_tensorflow
 
 
 def check_port(host: str, port: int, flag: str) -> None:
@@ -37,12 +36,7 @@ def main() -> None:
     check_port(flags.host, flags.port, "--port")
     if flags.rest_api_port:
         check_port(flags.host, flags.rest_api_port, "--rest_api_port")
-    # TensorFlow sizes its thread pools once in a process, from these.
-    if threads := flags.tensorflow_intra_op_parallelism:
-        os.environ["TF_NUM_INTRAOP_THREADS"] = str(threads)
-    if threads := flags.tensorflow_inter_op_parallelism:
-        os.environ["TF_NUM_INTEROP_THREADS"] = str(threads)
-    import_tensorflow_quietly()
+    start_tensorflow(flags.tensorflow_intra_op_parallelism, flags.tensorflow_inter_op_parallelism)
     logging.basicConfig(format="%(asctime)s %(message)s", force=True)
     logging.getLogger("serving").setLevel(logging.INFO)
     uvloop.run(serve_until_signal(settings))

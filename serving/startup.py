@@ -45,8 +45,12 @@ def read_file(path: str) -> bytes:
         raise ServingError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def import_tensorflow_quietly() -> None:
-    """TensorFlow's native libraries write to descriptor 2 before any log level applies."""
+def start_tensorflow(intra_op_threads: int = 1, inter_op_threads: int = 0) -> None:
+    """An export splits a batch among the cores itself, and threads within an op only hinder it."""
+    # TensorFlow sizes its thread pools once in a process, from these. 0 is one for each core.
+    os.environ["TF_NUM_INTRAOP_THREADS"] = str(intra_op_threads)
+    os.environ["TF_NUM_INTEROP_THREADS"] = str(inter_op_threads)
+    # Its native libraries write to descriptor 2 before any log level applies.
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     stderr = os.dup(2)
     try:

@@ -21,7 +21,7 @@ import grpc
 import psutil
 
 from serving.errors import ServingError, run_command
-from serving.startup import import_tensorflow_quietly, number, require_folder
+from serving.startup import number, require_folder, start_tensorflow
 
 OPENINGS = ["", "Hello. ", "Excuse me, ", "Good morning! ", "I was wondering, ", "By the way, "]
 QUESTIONS = ["do you like", "where can I find", "how much is", "what do you think of"]
@@ -208,7 +208,7 @@ def main() -> None:
     parser.add_argument("--requests", type=number(int, 10), default=20000, help="default: 20000")
     flags = parser.parse_args()
     require_folder(flags.model_base_path)
-    import_tensorflow_quietly()
+    start_tensorflow()
     from serving.saved_model import newest_export
 
     figures = measure(newest_export(flags.model_base_path), flags.clients, flags.requests)

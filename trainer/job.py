@@ -49,6 +49,7 @@ def load_module(folder: RunFolder, config: Config, data: Prepared) -> TextToText
             f"{folder.path}: its best checkpoint does not fit config.yaml "
             f"({missing[0]}). Restore that file."
         )
+    model.embedding.freeze()
     weights = tune_anti_lm(model, data, config.decode) if config.decode.tune_anti_lm else None
     return TextToText(model, data, config, weights)
 

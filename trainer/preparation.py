@@ -45,7 +45,7 @@ def update_prepared(run: RunFolder, config: Config, reads_corpus: bool) -> Prepa
         Corpus(config.data.path, config.data), config, parent.prepared() if parent else None
     )
     transe = (
-        _transe(data.graph, config) if data.graph and config.knowledge.reader != "none" else None
+        transe_of(data.graph, config) if data.graph and config.knowledge.reader != "none" else None
     )
     if transe is not None:
         data.report["knowledge"]["transe"] = {
@@ -117,7 +117,7 @@ def _with_other_graph(run: RunFolder, config: Config, manifest: Manifest) -> Pre
     return replace(data, graph=graph, report=report)
 
 
-def _transe(graph: Graph, config: Config) -> TransEVectors:
+def transe_of(graph: Graph, config: Config) -> TransEVectors:
     size, epochs = config.knowledge.transe_size, config.knowledge.transe_epochs
     return fit_transe(
         graph.triples, graph.size, len(graph.relations), size=size, epochs=epochs, seed=0

@@ -51,15 +51,17 @@ def embedding():
 
 def test_gru_equals_the_stock_layer_that_gpus_use():
     gru, inputs, state = shake(Gru(4, 5, cudnn=False)), normal(2, 6, 4), normal(2, 5)
-    own = gru(inputs, state)
+    places = tf.constant([[0, 5], [2, 2], [0, 1]])
+    own = gru(inputs, state), gru.over(inputs[0], places)
     gru.cudnn = True
-    close(own, gru(inputs, state))
+    close(own[0], gru(inputs, state))
+    close(own[1], gru.over(inputs[0], places))
 
 
 def test_encoder_summary_is_sinh_of_both_final_states():
     encoder, vectors = shake(Encoder(4, SIZES, False)), normal(1, 5, 4)
     ahead, back = encoder.forwards.stock(vectors[:, :3]), encoder.backwards.stock(vectors[:, 2::-1])
-    memory, summary = encoder(vectors, tf.constant([3]))
+    memory, summary = encoder(vectors[0], tf.range(5)[None], tf.constant([3]))
     close(summary, np.sinh(np.concatenate([ahead[:, -1], back[:, -1]], -1)))
     close(
         memory[:, :3],

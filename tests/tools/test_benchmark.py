@@ -13,8 +13,11 @@ from tools.benchmark.replying import rows_against_peer
 from tools.benchmark.report import Part, Row, table
 from tools.benchmark.startup import seconds_to_first_step
 from tools.benchmark.training import fastest, training_rows
+from tools.benchmark.workers import products
 from tools.benchmark.workers.timing import time_calls, tokenise
+from trainer import task
 from trainer.errors import InputError
+from trainer.run_folder import RunFolder
 
 
 def trial(rate, last_loss=5.0):
@@ -103,6 +106,20 @@ def test_every_pass_is_over_the_same_posts():
     assert [batch for batch in calls if len(batch) > 1] == [posts[:64], posts[64:]] * 4
     assert timed["length"] == 3
     assert timed["tokens_per_second"] == pytest.approx(4 * timed["replies_per_second"])
+
+
+def test_a_token_costs_six_operations_for_each_weight_that_it_meets(animals, tmp_path):
+    run = str(tmp_path / "run")
+    assert (
+        task.main(["--config=tiny", "--mode=prepare", "--data", animals[0], "--model_dir", run])
+        == 0
+    )
+    dialogues = RunFolder(run).prepared().dialogues
+    pairs, (posts, replies) = len(dialogues.train.posts), (len(s.ids) for s in dialogues.train)
+    encoder, bridge = 2 * 96 * (48 + 32) + (64 + 48) * 64, 64 * 64
+    decoder = 192 * (48 + 64) + 128 * 96 + 48 * dialogues.lexicon.size
+    wanted = decoder + (encoder * (posts + pairs) + bridge * pairs) / (replies + pairs)
+    assert products.work(run)["per_token"] == pytest.approx(6 * wanted)
 
 
 def test_the_peer_reads_whole_contractions_and_numbers():

@@ -13,11 +13,14 @@ from tools.benchmark.preparation import preparation
 from tools.benchmark.processes import Failed
 from tools.benchmark.replying import replying
 from tools.benchmark.report import Row, table
+from tools.benchmark.scaling import scaling
 from tools.benchmark.startup import startup
 from tools.benchmark.training import training
 from trainer.errors import InputError
 
-PARTS = {part.__name__: part for part in (preparation, startup, training, convergence, replying)}
+PARTS = {
+    part.__name__: part for part in (preparation, scaling, startup, training, convergence, replying)
+}
 _MARK = ".benchmark"
 
 

@@ -65,8 +65,15 @@ class Bench:
             self._trained[config, epochs] = logged | {"command_seconds": usage.seconds}
         return self._trained[config, epochs]
 
-    def measure(self, worker: str, name: str, /, **arguments: Any) -> dict[str, Any]:
-        return processes.measure(worker, self.logs / f"{name}.log", arguments)
+    def measure(
+        self,
+        worker: str,
+        name: str,
+        variables: Mapping[str, str] | None = None,
+        /,
+        **arguments: Any,
+    ) -> dict[str, Any]:
+        return processes.measure(worker, self.logs / f"{name}.log", arguments, variables=variables)
 
     def measure_peer(
         self, peer: str, worker: str, name: str, variables: Mapping[str, str], /, **arguments: Any

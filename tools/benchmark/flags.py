@@ -12,7 +12,7 @@ from platformdirs import user_cache_path
 
 from tools.benchmark import machine
 
-PARTS = ("preparation", "startup", "training", "convergence", "replying")
+PARTS = ("preparation", "scaling", "startup", "training", "convergence", "replying")
 PEERS = ("gru", "transformer", "ctranslate2")
 
 

@@ -11,7 +11,8 @@ from tools.benchmark.exports import Export, find_exports
 from tools.benchmark.report import Part, Row
 
 _DEFAULT = "serving_default"
-_SIGNATURES = [_DEFAULT, "suggest", "generate", "score"]
+_SIGNATURES = [_DEFAULT, "suggest", "generate", "score", "long_posts"]
+_AS_SERVED = {"TF_NUM_INTRAOP_THREADS": "1"}
 # CTranslate2 picks its matrix library by the CPU's maker, which is not always the faster one.
 _LIBRARIES = {
     "oneDNN": {"CT2_USE_MKL": "0"},
@@ -29,14 +30,19 @@ def replying(bench: Bench) -> Part:
         note = describe_peer(trained_peer(bench, any_schedule=True))
         peers = _time_peer(bench)
         rows = _peer_rows(peers, note)
-    ours = _time_export(bench, 0, first, _SIGNATURES)
+    ours = _time_export(bench, "export", first, _SIGNATURES, _AS_SERVED)
+    untuned = _time_export(bench, "export-default-threads", first, [_DEFAULT], {})
     rows += _export_rows(first, ours)
+    rows.append(_speed("Rejoinder under TensorFlow's default threads", untuned[_DEFAULT]))
     if peers:
         rows += rows_against_peer(ours[_DEFAULT], list(peers.values()))
-    further = [_time_export(bench, at, other, [_DEFAULT]) for at, other in enumerate(others, 1)]
+    further = [
+        _time_export(bench, f"export-{at}", other, [_DEFAULT], _AS_SERVED)
+        for at, other in enumerate(others, 1)
+    ]
     for other, timed in zip(others, further, strict=True):
         rows += _slowdown_rows(other.name, timed[_DEFAULT], ours[_DEFAULT], other.most_slowdown)
-    return Part(rows, {"ctranslate2": peers, "rejoinder": [ours, *further]})
+    return Part(rows, {"ctranslate2": peers, "rejoinder": [ours, untuned, *further]})
 
 
 def rows_against_peer(ours: Timed, peers: list[Timed]) -> list[Row]:
@@ -68,10 +74,13 @@ def _default_run(bench: Bench) -> Path:
     return bench.runs / "seq2seq"
 
 
-def _time_export(bench: Bench, position: int, export: Export, signatures: list[str]) -> Timed:
+def _time_export(
+    bench: Bench, name: str, export: Export, signatures: list[str], variables: dict[str, str]
+) -> Timed:
     timed = bench.measure(
         "export_replies",
-        f"export-{position}",
+        name,
+        variables,
         export=export.folder,
         pairs=bench.pairs,
         signatures=signatures,

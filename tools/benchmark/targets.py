@@ -10,3 +10,4 @@ SLOWDOWN = {"conditional": 1.2, "ccm": 1.4}
 SEARCH_SLOWDOWN = 4.0  # A beam of 4, and `suggest`.
 PAIRS_PER_SECOND = 10_000
 START_SECONDS = 30
+GROWTH = 12.0  # For ten times the data.

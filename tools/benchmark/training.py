@@ -16,7 +16,13 @@ def training(bench: Bench) -> Part:
     names = [name for name in PEERS if name in bench.flags.peers]
     trials = {name: peer_trials(bench, name) for name in names}
     ours = {config: bench.trained(config, 1) for config in ("seq2seq", *bench.flags.configs)}
-    return Part(training_rows(ours, trials), {"rejoinder": ours, "peers": trials})
+    _ = bench.prepared
+    products = bench.measure("products", "products", run=bench.runs / "prepared")
+    reached = ours["seq2seq"]["tokens_per_second"] * products["per_token"]
+    note = f"{reached / 1e9:.0f} of {products['per_second'] / 1e9:.0f} GFLOPS"
+    share = Row("Share of the matrix-product rate", reached / products["per_second"], "", note)
+    measurements = {"rejoinder": ours, "peers": trials, "products": products}
+    return Part([*training_rows(ours, trials), share], measurements)
 
 
 def training_rows(ours: dict[str, Any], trials: dict[str, list[dict[str, Any]]]) -> list[Row]:

@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from serving.startup import import_tensorflow_quietly, number
+from serving.startup import number, start_tensorflow
 from tools.compare.command import run_command
 
 
@@ -36,7 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _compare(flags: argparse.Namespace) -> int:
-    import_tensorflow_quietly()
+    start_tensorflow()
     import tensorflow as tf
 
     from tools.compare.comparison import compare

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from serving.startup import import_tensorflow_quietly, number
+from serving.startup import number, start_tensorflow
 from tools.compare.command import run_command
 from tools.judge.server import serve
 from tools.judge.study import Study
@@ -53,7 +53,7 @@ def _judge(flags: argparse.Namespace) -> int:
 
 
 def _begin(flags: argparse.Namespace) -> Study:
-    import_tensorflow_quietly()
+    start_tensorflow()
     from tools.judge.items import draw_items
 
     return Study.begin(flags.out, *draw_items(flags.systems, flags.pairs, flags.equal_bands))

@@ -63,7 +63,7 @@ def prepare(corpus: Corpus, config: Config, parent: Prepared | None = None) -> P
         dialogues = _linked_only(dialogues, graph)
         report |= dialogues.report
     if config.planner.topic:
-        topics, labels = _topics(dialogues, config.planner, parent)
+        topics, labels = topics_of(dialogues, config.planner, parent)
         report["topics"] = len(topics.sizes)
     return Prepared(dialogues, topics, labels, graph, report)
 
@@ -93,7 +93,7 @@ def _linked_only(dialogues: Dialogues, graph: Graph) -> Dialogues:
     return replace(dialogues, train=train, valid=valid, test=test, report=report)
 
 
-def _topics(
+def topics_of(
     dialogues: Dialogues, config: PlannerConfig, parent: Prepared | None
 ) -> tuple[Topics, TopicLabels]:
     splits = [dialogues.train.replies, dialogues.valid.pairs.replies, dialogues.test.pairs.replies]

@@ -20,13 +20,6 @@ class Rules(NamedTuple):
         marks = tf.broadcast_to(marks, tf.shape(spoken) * [1, 0] + [0, 3])
         return tf.concat([marks, *self._repeats(spoken)], 1)
 
-    def forced(self, origins: tf.Tensor, position: tf.Tensor, limits: tf.Tensor) -> tf.Tensor:
-        """[n]: the word that must come next, or PAD."""
-        ending = tf.where(position >= tf.gather(limits, origins), END, PAD)
-        if self.first_words is None:
-            return ending
-        return tf.where(position == 0, tf.gather(self.first_words, origins), ending)
-
     def _repeats(self, spoken: tf.Tensor) -> list[tf.Tensor]:
         if self.no_repeat <= 1:
             return [spoken] * self.no_repeat

@@ -35,7 +35,7 @@ def search(
         found = chooser(
             choices.bands(), rules.blocked(live.words, position), live.origins, position
         )
-        words, scores = _obey(rules.forced(live.origins, position, limits), found, choices)
+        words, scores = _obey(rules, found, choices, live.origins, position, limits)
         if chooser.width > 1:
             parents, words, scores = _prune(live, Candidates(words, scores + bonus), rows)
             state, live = tf.nest.map_structure(lambda t: tf.gather(t, parents), (state, live))
@@ -98,19 +98,35 @@ def _best_scores(done: Hypotheses, rows: tf.Tensor) -> tf.Tensor:
     return tf.math.unsorted_segment_max(done.scores, done.origins, rows)
 
 
-def _obey(forced: tf.Tensor, found: Candidates, choices: Choices) -> Candidates:
-    """A forced word becomes its row's only candidate; so does the end, if all else is blocked."""
-    forced = tf.expand_dims(forced, 1)
+def _obey(
+    rules: Rules,
+    found: Candidates,
+    choices: Choices,
+    origins: tf.Tensor,
+    position: tf.Tensor,
+    limits: tf.Tensor,
+) -> Candidates:
+    """A given first word is its row's only candidate; so is the end, at the limit or if stuck."""
     stuck = tf.reduce_max(found.scores, 1, keepdims=True) < IMPOSSIBLE / 2
-    forced = tf.maximum(forced, tf.cast(stuck, tf.int32) * END)
+    ending = stuck | (position >= tf.gather(limits[:, None], origins))
+    found = _instead(found, ending, END, choices.bands()[0].scores(None).values[:, END : END + 1])
+    if rules.first_words is None:
+        return found
 
-    def overruled() -> Candidates:
-        others = tf.where(tf.range(tf.shape(found.words)[1]) > 0, IMPOSSIBLE, 0.0)
-        scores = tf.maximum(choices.log_prob(forced), IMPOSSIBLE / 1000) + others
-        free = forced == PAD
-        return Candidates(tf.where(free, found.words, forced), tf.where(free, found.scores, scores))
+    def opened() -> Candidates:
+        words = tf.gather(rules.first_words, origins)[:, None]
+        return _instead(found, words != PAD, words, choices.log_prob(words))
 
-    return tf.cond(tf.reduce_max(forced) > PAD, overruled, lambda: found)
+    return tf.cond(position == 0, opened, lambda: found)
+
+
+def _instead(
+    found: Candidates, rows: tf.Tensor, words: tf.Tensor | int, scores: tf.Tensor
+) -> Candidates:
+    scores = tf.maximum(scores, IMPOSSIBLE / 1000)
+    if found.words.shape[1] > 1:
+        scores = tf.pad(scores, [(0, 0), (0, found.words.shape[1] - 1)], constant_values=IMPOSSIBLE)
+    return Candidates(tf.where(rows, words, found.words), tf.where(rows, scores, found.scores))
 
 
 def _prune(

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import wraps
 
 import tensorflow as tf
 
@@ -11,14 +12,13 @@ from trainer.data.prepared import Prepared
 from trainer.data.sentences import PAD, UNKNOWN
 from trainer.decoding.replier import SUGGESTIONS, Replier, Steering, Weights, post_keys
 from trainer.export.facts import Facts
+from trainer.export.groups import Outputs, in_groups, unordered
 from trainer.export.spelling import Encoded, Speller
 from trainer.model.generator import Generator
 from trainer.model.likelihood import log_likelihood
 
 MOST_SCORED_WORDS = 512
 MOST_TEMPERATURE = 100.0
-
-Outputs = dict[str, tf.Tensor]
 
 
 class TextToText:
@@ -127,4 +127,10 @@ def _signature(
     method: Callable[..., Outputs], **inputs: tf.DType
 ) -> tf.types.experimental.PolymorphicFunction:
     specs = [tf.TensorSpec([None], dtype, name) for name, dtype in inputs.items()]
-    return tf.function(method, input_signature=specs, autograph=False)
+
+    @wraps(method)
+    def call(*columns: tf.Tensor) -> Outputs:
+        named = dict(zip(inputs, columns, strict=True))
+        return in_groups(method, named) if "post" in named else method(**named)
+
+    return unordered(call, specs)

@@ -4,7 +4,6 @@ import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
 from trainer.export.module import TextToText
-from trainer.model.component import named_weights
 
 _MODEL_NAME = "rejoinder"
 
@@ -19,7 +18,8 @@ def export(module: TextToText, base: str) -> str:
         tf.io.gfile.rmtree(unfinished)
     # Tracking only what the graph needs keeps Keras's own objects out of the export.
     root = tf.Module()
-    root.weights = list(named_weights(module.model).values())
+    graphs = (signature.get_concrete_function() for signature in module.signatures.values())
+    root.weights = list({id(used): used for graph in graphs for used in graph.variables}.values())
     root.table = module.speller.table
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(root, unfinished, module.signatures, options)

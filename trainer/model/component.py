@@ -9,11 +9,21 @@ import tensorflow as tf
 IMPOSSIBLE = -1e9  # Stands for log 0 and stays finite in sums, in bfloat16 too.
 
 
-def dense(inputs: int, outputs: int, **options: Any) -> keras.layers.Dense:
-    """A built layer: weights must exist before they are restored or mirrored."""
-    layer = keras.layers.Dense(outputs, **options)
-    layer.build((None, inputs))
-    return layer
+class Dense(keras.layers.Dense):
+    """Built at once, since weights must exist before they are restored or mirrored."""
+
+    def __init__(self, inputs: int, outputs: int, **options: Any) -> None:
+        super().__init__(outputs, **options)
+        self.build((None, inputs))
+
+    def call(self, inputs: tf.Tensor) -> tf.Tensor:
+        """Always as a matrix of rows, whose product and bias TensorFlow fuses into one op."""
+        if inputs.shape.rank == 2:
+            return super().call(inputs)
+        outputs = super().call(tf.reshape(inputs, [-1, inputs.shape[-1]]))
+        shaped = tf.reshape(outputs, tf.concat([tf.shape(inputs)[:-1], [self.units]], 0))
+        shaped.set_shape([*inputs.shape[:-1], self.units])
+        return shaped
 
 
 def masked_softmax(scores: tf.Tensor, present: tf.Tensor) -> tf.Tensor:

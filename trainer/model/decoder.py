@@ -4,7 +4,7 @@ import keras
 import tensorflow as tf
 
 from trainer.config import ModelConfig
-from trainer.model.component import dense, masked_softmax
+from trainer.model.component import Dense, masked_softmax
 from trainer.model.gru import Gru
 
 
@@ -18,9 +18,9 @@ class Decoder(keras.Layer):
     def __init__(self, inputs: int, readings: int, config: ModelConfig, cudnn: bool) -> None:
         super().__init__()
         self.size = config.decoder_size
-        self.bridge = dense(2 * config.encoder_size, self.size)
+        self.bridge = Dense(2 * config.encoder_size, self.size)
         self.gru = Gru(inputs, self.size, cudnn)
-        self.readout = dense(readings, 2 * config.embedding_size)
+        self.readout = Dense(readings, 2 * config.embedding_size)
         self.built = True
 
     def call(self, state: tf.Tensor, inputs: tf.Tensor) -> tf.Tensor:

@@ -3,7 +3,7 @@
 import keras
 import tensorflow as tf
 
-from trainer.model.component import IMPOSSIBLE, dense
+from trainer.model.component import IMPOSSIBLE, Dense
 
 _WIDTH = 3
 
@@ -13,9 +13,9 @@ class SentenceCnn(keras.Layer):
 
     def __init__(self, inputs: int, filters: int) -> None:
         super().__init__()
-        self.unigrams = dense(inputs, filters)
-        self.bigrams = dense(2 * inputs, filters)
-        self.trigrams = dense(3 * inputs, filters)
+        self.unigrams = Dense(inputs, filters)
+        self.bigrams = Dense(2 * inputs, filters)
+        self.trigrams = Dense(3 * inputs, filters)
         self.built = True
 
     def call(self, vectors: tf.Tensor, seen: tf.Tensor) -> tf.Tensor:
@@ -43,11 +43,11 @@ class Discriminator(keras.Layer):
         super().__init__(autocast=False)
         size = _WIDTH * filters
         self.post_cnn, self.reply_cnn = SentenceCnn(inputs, filters), SentenceCnn(inputs, filters)
-        self.from_post = dense(size, size, dtype="float32")
-        self.from_reply = dense(size, size, use_bias=False, dtype="float32")
-        self.out = dense(size, 1, dtype="float32")
+        self.from_post = Dense(size, size, dtype="float32")
+        self.from_reply = Dense(size, size, use_bias=False, dtype="float32")
+        self.out = Dense(size, 1, dtype="float32")
         self.match = (
-            dense(size, size, use_bias=False, dtype="float32", kernel_initializer="identity")
+            Dense(size, size, use_bias=False, dtype="float32", kernel_initializer="identity")
             if matching
             else None
         )

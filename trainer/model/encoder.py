@@ -4,7 +4,7 @@ import keras
 import tensorflow as tf
 
 from trainer.config import ModelConfig
-from trainer.model.component import dense
+from trainer.model.component import Dense
 from trainer.model.gru import Gru
 
 
@@ -21,30 +21,35 @@ class Encoder(keras.Layer):
             return Gru(inputs, config.encoder_size, cudnn, **starts)
 
         self.forwards, self.backwards = direction(), direction()
-        self.to_memory = dense(
+        self.to_memory = Dense(
             2 * config.encoder_size + inputs, config.decoder_size, use_bias=False
         )
         self.built = True
 
-    def call(self, vectors: tf.Tensor, lengths: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """[rows, words, inputs] -> memory [rows, words, decoder size], summary h [rows, 2·size].
+    def call(
+        self, vectors: tf.Tensor, places: tf.Tensor, lengths: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """The memory [rows, words, decoder size], and the summary h [rows, 2 · size].
 
-        Padding comes last in both directions, so it reaches no real word and needs no mask.
+        `places` [rows, words] says which of `vectors` [n, inputs] each word is, so that a word's
+        products are computed once however often it occurs. Padding comes last in both directions,
+        so it reaches no real word and needs no mask.
         """
+        rows, words = tf.unstack(tf.shape(places))
+        ends, columns, row = lengths[:, None] - 1, tf.range(words), tf.range(rows)[:, None]
+        mirrored = tf.where(columns <= ends, ends - columns, columns)
 
-        rows, words, _ = tf.unstack(tf.shape(vectors))
-        starts, ends, columns = (
-            tf.range(rows)[:, None] * words,
-            lengths[:, None] - 1,
-            tf.range(words),
+        def take(states: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
+            return tf.gather(tf.reshape(states, [-1, states.shape[-1]]), positions * rows + row)
+
+        ahead = self.forwards.over(vectors, tf.transpose(places))
+        back = self.backwards.over(vectors, tf.transpose(tf.gather(places, mirrored, batch_dims=1)))
+        summary = tf.squeeze(tf.concat([take(ahead, ends), take(back, ends)], -1), 1)
+        states = tf.concat([take(ahead, columns), take(back, mirrored)], -1)
+        of_states, of_words = tf.split(
+            tf.cast(self.to_memory.kernel, states.dtype), [states.shape[-1], vectors.shape[-1]]
         )
-        mirrored = starts + tf.where(columns <= ends, ends - columns, columns)
-
-        def take(sequences: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
-            return tf.gather(tf.reshape(sequences, [-1, sequences.shape[-1]]), places)
-
-        ahead, back = self.forwards(vectors), self.backwards(take(vectors, mirrored))
-        last = tf.squeeze(starts + ends, 1)
-        summary = tf.concat([take(ahead, last), take(back, last)], -1)
-        memory = self.to_memory(tf.concat([ahead, take(back, mirrored), vectors], -1))
+        memory = tf.matmul(tf.reshape(states, [-1, states.shape[-1]]), of_states)
+        memory = tf.reshape(memory, [rows, words, memory.shape[-1]])
+        memory += tf.gather(tf.matmul(vectors, of_words), places)
         return memory, tf.sinh(summary) if self.sinh else summary

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from trainer.config import Config
 from trainer.data.sentences import PAD
-from trainer.model.component import IMPOSSIBLE, dense
+from trainer.model.component import IMPOSSIBLE, Dense
 from trainer.model.decoder import Decoder
 from trainer.model.embedding import Projection, TiedEmbedding
 from trainer.model.encoder import Encoder
@@ -58,7 +58,7 @@ class Generator(keras.Layer):
         )
         readings = 2 * sizes.decoder_size + read
         if read:
-            self.gate = dense(readings, 1, bias_initializer=keras.initializers.Constant(-3))
+            self.gate = Dense(readings, 1, bias_initializer=keras.initializers.Constant(-3))
         self.feeds_context = config.knowledge.feed_context and read > 0
         fed = (sizes.decoder_size + read + 3 * config.knowledge.size) * self.feeds_context
         self.encoder = Encoder(sizes.embedding_size + joined, sizes, cudnn)
@@ -67,13 +67,19 @@ class Generator(keras.Layer):
 
     def encode(self, posts: tf.Tensor, noise: Noise | None = None) -> Context:
         """`posts` [rows, words] each end in an end mark; a blank post is that mark alone."""
-        present = posts != PAD
-        vectors, graphs = self.embedding(posts), None
+        present, graphs = posts != PAD, None
+        words, places = tf.unique(tf.reshape(posts, [-1]))
+        vectors, places = self.embedding(words), tf.reshape(places, tf.shape(posts))
         if self.retriever is not None and self.reader is not None:
-            graphs, joined = self.reader(self.retriever(posts, embedding=self.embedding))
+            graphs, joined = self.reader(self.retriever(words, places, embedding=self.embedding))
             vectors = vectors if joined is None else tf.concat([vectors, joined], -1)
+        if noise is not None:
+            # Under dropout each place has a vector of its own.
+            dropped = dropout(tf.gather(vectors, places), self.rate, noise)
+            vectors = tf.reshape(dropped, [-1, vectors.shape[-1]])
+            places = tf.reshape(tf.range(tf.size(posts)), tf.shape(posts))
         lengths = tf.reduce_sum(tf.cast(present, tf.int32), 1)
-        memory, summary = self.encoder(dropout(vectors, self.rate, noise), lengths)
+        memory, summary = self.encoder(vectors, places, lengths)
         return Context(memory, present, summary, graphs)
 
     def with_topics(self, context: Context, topics: tf.Tensor) -> Context:

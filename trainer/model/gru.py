@@ -24,12 +24,18 @@ class Gru(keras.Layer):
         """[rows, positions, inputs] -> [rows, positions, size]: the state after each input."""
         if self.cudnn:
             return self.stock(inputs, initial_state=state)
-        cell, size = self.cell(), self.stock.units
         rows, positions, _ = tf.unstack(tf.shape(inputs))
         flat = tf.reshape(tf.transpose(inputs, [1, 0, 2]), [-1, inputs.shape[-1]])
-        projected = tf.reshape(cell.project(flat), [positions, rows, 3 * size])
-        state = tf.zeros([rows, size], inputs.dtype) if state is None else state
-        return tf.transpose(tf.scan(cell.step, projected, state), [1, 0, 2])
+        cell = self.cell()
+        projected = tf.reshape(cell.project(flat), [positions, rows, 3 * self.stock.units])
+        return tf.transpose(cell.scan(projected, state), [1, 0, 2])
+
+    def over(self, vectors: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
+        """[positions, rows, size], for `vectors` [n, inputs] at `places` [positions, rows]."""
+        if self.cudnn:
+            return tf.transpose(self(tf.gather(vectors, tf.transpose(places))), [1, 0, 2])
+        cell = self.cell()
+        return cell.scan(tf.gather(cell.project(vectors), places))
 
     def cell(self) -> "Cell":
         own = self.stock.cell
@@ -50,6 +56,14 @@ class Cell(NamedTuple):
 
     def project(self, inputs: tf.Tensor) -> tf.Tensor:
         return tf.nn.bias_add(tf.matmul(inputs, self.kernel), self.bias)
+
+    def scan(self, projected: tf.Tensor, state: tf.Tensor | None = None) -> tf.Tensor:
+        """[positions, rows, 3 · size] -> [positions, rows, size]."""
+        if state is None:
+            state = tf.zeros(
+                [tf.shape(projected)[1], self.recurrent_kernel.shape[0]], projected.dtype
+            )
+        return tf.scan(self.step, projected, state)
 
     def step(self, state: tf.Tensor, projected: tf.Tensor) -> tf.Tensor:
         recurrent = tf.nn.bias_add(tf.matmul(state, self.recurrent_kernel), self.recurrent_bias)

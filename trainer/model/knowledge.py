@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from trainer.config import KnowledgeConfig, ModelConfig
 from trainer.data.sentences import PAD
-from trainer.model.component import dense, masked_softmax
+from trainer.model.component import Dense, masked_softmax
 from trainer.model.retrieval import Retrieved
 
 
@@ -41,8 +41,8 @@ class MemoryReader(keras.Layer):
         self.built = True
 
     def add_layers(self, model: ModelConfig) -> None:
-        self.memory_query = dense(2 * model.encoder_size, 3 * self.size, use_bias=False)
-        self.memory_out = dense(3 * self.size, model.decoder_size, use_bias=False)
+        self.memory_query = Dense(2 * model.encoder_size, 3 * self.size, use_bias=False)
+        self.memory_out = Dense(3 * self.size, model.decoder_size, use_bias=False)
 
     def call(self, found: Retrieved) -> tuple[Graphs, tf.Tensor | None]:
         """The posts' graphs, and what to join to each word's embedding."""
@@ -72,7 +72,7 @@ class CopyReader(MemoryReader):
     def add_layers(self, model: ModelConfig) -> None:
         super().add_layers(model)
         self.reading_size = 3 * self.size
-        self.triple_query = dense(model.decoder_size, 3 * self.size, use_bias=False)
+        self.triple_query = Dense(model.decoder_size, 3 * self.size, use_bias=False)
 
     def read(self, graphs: Graphs, states: tf.Tensor) -> Reading:
         return _flat_attention(self.triple_query(states), graphs)
@@ -84,12 +84,12 @@ class GraphReader(MemoryReader):
     def add_layers(self, model: ModelConfig) -> None:
         size = self.size
         self.encoder_inputs, self.reading_size = 2 * size, 5 * size
-        self.static_relation = dense(size, size, use_bias=False)
-        self.static_ends = dense(2 * size, size, use_bias=False)
-        self.graph_query = dense(model.decoder_size, size, use_bias=False)
-        self.graph_key = dense(2 * size, size, use_bias=False)
-        self.graph_score = dense(size, 1, use_bias=False)
-        self.triple_query = dense(model.decoder_size, 3 * size, use_bias=False)
+        self.static_relation = Dense(size, size, use_bias=False)
+        self.static_ends = Dense(2 * size, size, use_bias=False)
+        self.graph_query = Dense(model.decoder_size, size, use_bias=False)
+        self.graph_key = Dense(2 * size, size, use_bias=False)
+        self.graph_score = Dense(size, 1, use_bias=False)
+        self.triple_query = Dense(model.decoder_size, 3 * size, use_bias=False)
 
     def call(self, found: Retrieved) -> tuple[Graphs, tf.Tensor]:
         """β_n = (W_r r_n)ᵀ tanh(W_h h_n + W_t t_n);  g = Σ_n softmax(β)_n [h_n; t_n]."""

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from trainer.config import ModelConfig, PlannerConfig
-from trainer.model.component import dense
+from trainer.model.component import Dense
 from trainer.model.noise import Noise, dropout
 
 
@@ -44,7 +44,7 @@ class Picker(keras.Layer):
     def __init__(self, inputs: int, hidden: int, outputs: int, rate: float) -> None:
         super().__init__()
         self.rate = rate
-        self.hidden, self.out = dense(inputs, hidden), dense(hidden, outputs)
+        self.hidden, self.out = Dense(inputs, hidden), Dense(hidden, outputs)
         self.slope = self.add_weight((hidden,), keras.initializers.Constant(0.25))
         self.built = True
 

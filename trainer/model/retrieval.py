@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from trainer.config import KnowledgeConfig
 from trainer.data.sentences import PAD
-from trainer.model.component import dense
+from trainer.model.component import Dense
 from trainer.model.embedding import TiedEmbedding
 
 
@@ -29,7 +29,7 @@ class Retrieved(NamedTuple):
     relations: tf.Tensor
     tails: tf.Tensor
     neighbours: tf.Tensor  # [distinct, slots]
-    of_words: tf.Tensor  # [rows, words]: the graph of each word.
+    of_words: tf.Tensor  # [n]: the graph of each of the batch's distinct words.
     of_posts: tf.Tensor  # [rows, graphs]: a post's graphs, then zeros.
     words: tf.Tensor  # [distinct]
 
@@ -50,19 +50,22 @@ class Retriever(keras.Layer):
         has_graph = (tables.neighbours[:, 0] != PAD) | (tables.content & config.self_loops)
         self.has_graph = tf.constant(np.append(has_graph, config.self_loops))
         inputs = size + embedding_size * config.word_embeddings
-        self.entity_mlp = dense(inputs, config.size, activation="tanh")
-        self.relation_mlp = dense(size, config.size)
+        self.entity_mlp = Dense(inputs, config.size, activation="tanh")
+        self.relation_mlp = Dense(size, config.size)
         spread = keras.initializers.RandomNormal(stddev=0.3)
         self.relation_bias = self.add_weight((len(directed) + 1, config.size), spread)
         self.built = True
 
-    def call(self, posts: tf.Tensor, *, embedding: TiedEmbedding) -> Retrieved:
-        has_graph = tf.gather(self.has_graph, tf.minimum(posts, self.neighbours.shape[0]))
-        flat = tf.reshape(tf.where(has_graph, posts, PAD), [-1])
-        words, graphs = tf.unique(tf.concat([[PAD], flat], 0))
-        of_words = tf.reshape(graphs[1:], tf.shape(posts))
-        most = tf.reduce_max(tf.reduce_sum(tf.cast(has_graph, tf.int32), 1))
-        places = tf.math.top_k(tf.cast(has_graph, tf.int32), tf.maximum(most, 1)).indices
+    def call(
+        self, distinct: tf.Tensor, places: tf.Tensor, *, embedding: TiedEmbedding
+    ) -> Retrieved:
+        """The posts are the words `distinct` [n] at `places` [rows, words]."""
+        has_graph = tf.gather(self.has_graph, tf.minimum(distinct, self.neighbours.shape[0]))
+        words, graphs = tf.unique(tf.concat([[PAD], tf.where(has_graph, distinct, PAD)], 0))
+        of_words = graphs[1:]
+        filled = tf.gather(tf.cast(has_graph, tf.int32), places)
+        most = tf.maximum(tf.reduce_max(tf.reduce_sum(filled, 1)), 1)
+        firsts = tf.gather(places, tf.math.top_k(filled, most).indices, batch_dims=1)
         neighbours, relations = self._slots(words)
         relation_table = self.relation_mlp(self.transe_relations) + self.relation_bias
         tails = self._entities(neighbours, embedding)
@@ -72,7 +75,7 @@ class Retriever(keras.Layer):
             tails,
             neighbours,
             of_words,
-            tf.gather(of_words, places, batch_dims=1),
+            tf.gather(of_words, firsts),
             words,
         )
 

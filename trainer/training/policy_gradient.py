@@ -5,7 +5,7 @@ import tensorflow as tf
 from trainer.data.batches import Batch
 from trainer.data.sentences import PAD
 from trainer.decoding.choosers import Sample
-from trainer.model.component import dense, named_weights
+from trainer.model.component import Dense, named_weights
 from trainer.model.generator import Context, first_position
 from trainer.model.noise import Noise
 from trainer.training.contest import Contest, Spoken
@@ -18,7 +18,7 @@ class PolicyGradient:
 
     def __init__(self, contest: Contest) -> None:
         self.contest, self.model, self.settings = contest, contest.model, contest.settings
-        self.baseline = dense(
+        self.baseline = Dense(
             self.model.decoder.size, 1, kernel_initializer="zeros", dtype="float32"
         )
         own = {f"baseline.{name}": weight for name, weight in named_weights(self.baseline).items()}

@@ -10,6 +10,7 @@ services:
       - --port=8500
       - --rest_api_port=8501
       - --model_config_file=/config/models.config
+      - --tensorflow_intra_op_parallelism=1
       - --enable_batching=true
       - --batching_parameters_file=/config/batching.config
       - --monitoring_config_file=/config/monitoring.config

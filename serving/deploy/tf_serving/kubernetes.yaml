@@ -29,7 +29,7 @@ spec:
             - --batching_parameters_file=/config/batching.config
             - --monitoring_config_file=/config/monitoring.config
             # TensorFlow sizes its pools by the node's cores, not by this pod's share.
-            - --tensorflow_intra_op_parallelism=2
+            - --tensorflow_intra_op_parallelism=1
             - --tensorflow_inter_op_parallelism=2
           ports:
             - {name: grpc, containerPort: 8500}

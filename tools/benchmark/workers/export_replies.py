@@ -11,6 +11,7 @@ from tools.benchmark.workers.job import serve
 from tools.benchmark.workers.timing import read_texts, time_calls
 
 _TEMPERATURE = 0.7
+_LONGER = 10
 
 
 def work(export: str, pairs: str, signatures: list[str], seconds: float) -> dict[str, Any]:
@@ -45,7 +46,12 @@ def work(export: str, pairs: str, signatures: list[str], seconds: float) -> dict
         functions["score"](post=tf.constant(posts), reply=tf.constant(replies))["log_prob"].numpy()
         return replies
 
-    calls = {call.__name__: call for call in (serving_default, suggest, generate, score)}
+    def long_posts(posts: list[str]) -> list[str]:
+        return serving_default([" ".join([post] * _LONGER) for post in posts])
+
+    calls = {
+        call.__name__: call for call in (serving_default, suggest, generate, score, long_posts)
+    }
     posts = [post for post, _ in texts]
     return result | {name: time_calls(calls[name], posts, seconds) for name in signatures}
 
