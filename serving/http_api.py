@@ -2,7 +2,6 @@
 
 import asyncio
 import ipaddress
-from importlib import resources
 
 import prometheus_client
 from aiohttp import web
@@ -17,6 +16,7 @@ from serving.errors import ServingError
 from serving.metrics import measured
 from serving.service import Service
 from serving.settings import Settings
+from serving.static_page import page_routes
 
 _HTTP_STATUS = {
     StatusCode.INVALID_ARGUMENT: 400,
@@ -27,12 +27,6 @@ _HTTP_STATUS = {
     StatusCode.UNAVAILABLE: 503,
     StatusCode.DEADLINE_EXCEEDED: 504,
 }
-_PAGE = {
-    "/": ("index.html", "text/html"),
-    "/chat.js": ("chat.js", "text/javascript"),
-    "/chat.css": ("chat.css", "text/css"),
-}
-_PAGE_POLICY = "default-src 'self'; img-src data:; frame-ancestors 'none'"
 
 
 class HttpApi:
@@ -51,8 +45,7 @@ class HttpApi:
         routes.add_get("/healthz", self.health)
         if settings.metrics_path:
             routes.add_get(settings.metrics_path, self.metrics)
-        for path in _PAGE:
-            routes.add_get(path, self.page)
+        routes.add_routes(page_routes("serving", "chat"))
 
     @web.middleware
     async def guard(self, request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -102,14 +95,6 @@ class HttpApi:
     async def metrics(self, _: web.Request) -> web.Response:
         headers = {"Content-Type": prometheus_client.CONTENT_TYPE_LATEST}
         return web.Response(body=prometheus_client.generate_latest(), headers=headers)
-
-    async def page(self, request: web.Request) -> web.Response:
-        name, content_type = _PAGE[request.path]
-        return web.Response(
-            text=(resources.files("serving") / "page" / name).read_text("utf-8"),
-            content_type=content_type,
-            headers={"Content-Security-Policy": _PAGE_POLICY},
-        )
 
     def _check_host(self, request: web.Request) -> None:
         """Any web site can point its own name at 127.0.0.1, and so read a private model."""

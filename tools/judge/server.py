@@ -3,24 +3,18 @@
 import asyncio
 import hashlib
 import signal
-from importlib import resources
 from typing import Any
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from serving.static_page import page_routes
 from tools.judge.study import CRITERIA, OUTCOMES, Question, Study
 from trainer.errors import InputError
 
 HOST = "127.0.0.1"
 MOST_NAME_CHARACTERS = 40
 _SIDES = {"left": 1, "tie": 0, "right": -1}
-_PAGE = {
-    "/": ("index.html", "text/html"),
-    "/judge.js": ("judge.js", "text/javascript"),
-    "/judge.css": ("judge.css", "text/css"),
-}
-_PAGE_POLICY = "default-src 'self'; img-src data:; frame-ancestors 'none'"
 
 
 class JudgingApi:
@@ -29,7 +23,7 @@ class JudgingApi:
         # A tab left open from another study must not write into this one.
         self.stamp = hashlib.sha256(study.secret.encode()).hexdigest()
         self.app = web.Application(middlewares=[_guard], client_max_size=4096)
-        self.app.add_routes([web.get(path, _page) for path in _PAGE])
+        self.app.add_routes(page_routes("tools.judge", "judge"))
         self.app.add_routes([web.get("/sheet", self.sheet), web.post("/judgement", self.judgement)])
 
     async def sheet(self, request: web.Request) -> web.Response:
@@ -109,10 +103,3 @@ async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
         return await handler(request)
     except (InputError, OSError) as error:
         raise web.HTTPInternalServerError(text=str(error)) from None
-
-
-async def _page(request: web.Request) -> web.Response:
-    name, content_type = _PAGE[request.path]
-    content = (resources.files("tools.judge") / "page" / name).read_text("utf-8")
-    headers = {"Content-Security-Policy": _PAGE_POLICY}
-    return web.Response(text=content, content_type=content_type, headers=headers)
