@@ -3,6 +3,7 @@
 import json
 import sys
 from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -11,9 +12,7 @@ from trainer.errors import InputError
 from trainer.training.optimizer import Optimizer
 
 _KEPT = 3
-
-# tf.train.load_checkpoint takes a checkpoint's prefix for a folder on some file systems.
-_open = tf.compat.v1.train.NewCheckpointReader
+_VALUE = ".ATTRIBUTES/VARIABLE_VALUE"
 
 
 @dataclass
@@ -62,35 +61,24 @@ class Checkpoints:
 
     def restore(self) -> dict[str, Progress]:
         """The newest checkpoint that can be read; no progress if there is none yet."""
-        for path in reversed(self._latest.checkpoints):
-            if _is_whole(path):
-                self._whole.restore(path).expect_partial().assert_nontrivial_match()
-                return read_progress(path)
-            print(f"{path} is damaged; going back to the one before.", file=sys.stderr)
-        if self._latest.checkpoints:
+        path, progress, damaged = _newest_whole(self.folder)
+        for newer in damaged:
+            print(f"{newer} is damaged; going back to the one before.", file=sys.stderr)
+        if path is not None:
+            self._whole.restore(path).expect_partial().assert_nontrivial_match()
+        elif damaged:
             raise InputError(
                 f"{self.folder}: no checkpoint can be read. "
                 "Restore them from a copy, or train into a new --model_dir."
             )
-        return {}
+        return progress
 
     def restore_best(self) -> None:
         load_best(self.folder, self.weights)
 
 
-def read_progress(path: str) -> dict[str, Progress]:
-    stored = _open(path).get_tensor("progress/.ATTRIBUTES/VARIABLE_VALUE")
-    return {name: Progress(**part) for name, part in json.loads(stored).items()}
-
-
 def latest_progress(folder: str) -> dict[str, Progress]:
-    state = tf.train.get_checkpoint_state(folder)
-    whole = (
-        path
-        for path in reversed(state.all_model_checkpoint_paths if state else [])
-        if _is_whole(path)
-    )
-    return next(map(read_progress, whole), {})
+    return _newest_whole(folder).progress
 
 
 def best_checkpoint(folder: str) -> str | None:
@@ -104,15 +92,15 @@ def load_best(folder: str, weights: dict[str, tf.Variable]) -> list[str]:
     them.
     """
     path = best_checkpoint(folder)
-    if path is None or not _is_whole(path):
+    tensors = _read(path) if path else None
+    if tensors is None:
         raise InputError(
             f"{folder} has no readable best checkpoint. "
             "Train that run until it has been validated once."
         )
-    reader, fresh = _open(path), []
+    fresh = []
     for name, weight in weights.items():
-        key = f"weights/{name.replace('.', '..')}/.ATTRIBUTES/VARIABLE_VALUE"
-        value = reader.get_tensor(key) if reader.has_tensor(key) else None
+        value = tensors.get(f"weights/{name.replace('.', '..')}/{_VALUE}")
         if value is not None and name.endswith("kernel") and len(value) < weight.shape[0]:
             value = np.pad(value, [(0, weight.shape[0] - len(value))] + [(0, 0)] * (value.ndim - 1))
         if value is not None and value.shape == tuple(weight.shape):
@@ -122,12 +110,29 @@ def load_best(folder: str, weights: dict[str, tf.Variable]) -> list[str]:
     return fresh
 
 
-def _is_whole(path: str) -> bool:
-    """Reading a tensor verifies its checksum."""
+class _Newest(NamedTuple):
+    path: str | None
+    progress: dict[str, Progress]
+    damaged: list[str]  # The newer ones that were passed over.
+
+
+def _newest_whole(folder: str) -> _Newest:
+    # Not a CheckpointManager's list, which is empty if this machine's clock is behind the writer's.
+    state = tf.train.get_checkpoint_state(folder)
+    damaged: list[str] = []
+    for path in reversed(state.all_model_checkpoint_paths if state else []):
+        if (tensors := _read(path)) is not None:
+            stored = json.loads(tensors[f"progress/{_VALUE}"])
+            return _Newest(path, {name: Progress(**part) for name, part in stored.items()}, damaged)
+        damaged.append(path)
+    return _Newest(None, {}, damaged)
+
+
+def _read(path: str) -> dict[str, Any] | None:
+    """Every tensor by its key, or None if any is damaged: reading one verifies its checksum."""
     try:
-        reader = _open(path)
-        for key in reader.get_variable_to_shape_map():
-            reader.get_tensor(key)
+        # tf.train.load_checkpoint takes a checkpoint's prefix for a folder on some file systems.
+        reader = tf.compat.v1.train.NewCheckpointReader(path)
+        return {key: reader.get_tensor(key) for key in reader.get_variable_to_shape_map()}
     except (tf.errors.OpError, ValueError, IndexError, RuntimeError):
-        return False
-    return True
+        return None
