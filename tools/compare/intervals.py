@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trainer.evaluation.word_metrics import Texts, distinct
+from trainer.evaluation.word_metrics import Texts, distinct, n_grams
 
 BLOCKS = 200
 DRAWS = 1_000
@@ -55,7 +55,7 @@ class Bootstrap:
         """
         seen: list[set[tuple[str, ...]]] = [set() for _ in range(self._count)]
         for block, reply in zip(self._blocks, replies, strict=True):
-            seen[block].update(zip(*(reply[start:] for start in range(order)), strict=False))
+            seen[block].update(n_grams(reply, order))
         holders = Counter(gram for grams in seen for gram in grams)
         own = np.array([sum(holders[gram] == 1 for gram in grams) for grams in seen])
         sizes = np.bincount(self._blocks, [max(len(reply) - order + 1, 0) for reply in replies])

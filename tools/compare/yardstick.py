@@ -4,12 +4,10 @@ import numpy as np
 
 from tools.compare.exports import Likelihoods
 from tools.compare.intervals import Bootstrap, Estimate
-from tools.compare.subsets import pair_subsets
 from trainer.data.prepared import Prepared
-from trainer.data.sif import unit_rows
 from trainer.evaluation import word_metrics
 from trainer.evaluation.baselines import reference_replies
-from trainer.evaluation.entities import entity_counts
+from trainer.evaluation.entities import entity_counts, frequency_bands, subsets
 from trainer.evaluation.metrics import Scorer
 from trainer.evaluation.word_metrics import Texts
 
@@ -26,9 +24,14 @@ class Yardstick:
         self._scorer = Scorer(dialogues.lexicon, dialogues.vectors, dialogues.train)
         self._posts, self._references = map(dialogues.lexicon.decode, dialogues.test.pairs)
         self._bootstrap = Bootstrap(len(self._posts))
+        found = (
+            subsets(self._graph, self._graph_lexicon, self._posts, self._references)
+            if self._graph
+            else frequency_bands(self._graph_lexicon, self._posts)
+        )
         self.subsets = {
             ALL: np.ones(len(self._posts), bool),
-            **pair_subsets(with_graph, self._posts, self._references),
+            **{name: inside for name, inside in found.items() if inside.any()},
         }
 
     def reference_replies(self) -> dict[str, list[list[str]]]:
@@ -67,11 +70,7 @@ class Yardstick:
 
         Left in, it would widen the interval, even that of a constant reply, whose lift is always 0.
         """
-        encode = self._dialogues.lexicon.encode
-        wanted, given = (
-            unit_rows(self._scorer.sif.embed(encode(texts)).astype(np.float64))
-            for texts in (self._references, replies)
-        )
+        wanted, given = map(self._scorer.directions, (self._references, replies))
         return (wanted - wanted.mean(axis=0)) @ given.mean(axis=0)
 
     def _entities(self, replies: Texts) -> Figures:

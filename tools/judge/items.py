@@ -4,20 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tools.compare.subsets import pair_subsets
 from tools.compare.systems import read_systems
 from tools.judge.study import Item
 from trainer.data import text
 from trainer.data.sampling import sample_rows
 from trainer.errors import InputError
+from trainer.evaluation.entities import frequency_bands
 
 
 def draw_items(paths: Sequence[str], count: int, equal_bands: bool) -> tuple[list[str], list[Item]]:
     """The two systems' names, and at most `count` test pairs. The draw is always the same."""
     systems, data = read_systems(paths)
-    test = data.dialogues.test
-    subsets = pair_subsets(data, *map(data.dialogues.lexicon.decode, test.pairs))
-    bands = {name: np.flatnonzero(inside) for name, inside in subsets.items() if name != "linked"}
+    test, lexicon = data.dialogues.test, data.dialogues.lexicon
+    found = frequency_bands(lexicon, lexicon.decode(test.pairs.posts))
+    bands = {name: np.flatnonzero(inside) for name, inside in found.items() if inside.any()}
     band_of = {row: name for name, rows in bands.items() for row in rows}
     pools = list(bands.values()) if equal_bands else [np.arange(len(test.posts))]
     each = max(1, count // len(pools))

@@ -47,12 +47,15 @@ def entity_metrics(
 def subsets(
     graph: Graph, lexicon: Lexicon, posts: Texts, references: Texts
 ) -> dict[str, np.ndarray]:
-    """[pairs] bool: the linked pairs, and four bands by the post's rarest word."""
+    """[pairs] bool: the linked pairs, and the frequency bands."""
+    linked = entity_counts(graph, lexicon, posts, references, references).in_reference > 0
+    return {"linked": linked, **frequency_bands(lexicon, posts)}
+
+
+def frequency_bands(lexicon: Lexicon, posts: Texts) -> dict[str, np.ndarray]:
+    """[pairs] bool for each of four bands, by the post's rarest word."""
     ranks = [[lexicon.index.get(word, lexicon.size) for word in post] for post in posts]
     rarest = np.array([max(post, default=0) for post in ranks]) - len(MARKS)
     bands = np.digitize(rarest, np.array([0.25, 0.75, 1]) * (lexicon.size - len(MARKS)))
     names = ["high", "medium", "low", "out_of_vocabulary"]
-    return {
-        "linked": entity_counts(graph, lexicon, posts, references, references).in_reference > 0,
-        **{name: bands == band for band, name in enumerate(names)},
-    }
+    return {name: bands == band for band, name in enumerate(names)}

@@ -18,7 +18,7 @@ class Scorer:
         self._lexicon = lexicon
         self._vectors = vectors
         self._known = np.asarray(vectors.any(axis=1))
-        self.sif = Sif.fit(train.replies, vectors, lexicon.counts)
+        self._sif = Sif.fit(train.replies, vectors, lexicon.counts)
         commonest = np.argsort(-lexicon.counts, kind="stable")[:COMMON_WORDS]
         self.common = {lexicon.words[word] for word in commonest if lexicon.counts[word]}
 
@@ -51,12 +51,13 @@ class Scorer:
             "length": np.array([len(reply) for reply in replies], np.float64),
         }
 
+    def directions(self, texts: Texts) -> np.ndarray:
+        """[texts, size]: SIF vectors of unit length, or zero."""
+        return unit_rows(self._sif.embed(self._lexicon.encode(texts)).astype(np.float64))
+
     def _lifts(self, references: Texts, replies: Texts) -> np.ndarray:
         """A reply's SIF cosine to its own reference, less its mean cosine to all references."""
-        wanted, given = (
-            unit_rows(self.sif.embed(self._lexicon.encode(texts)).astype(np.float64))
-            for texts in (references, replies)
-        )
+        wanted, given = self.directions(references), self.directions(replies)
         return np.sum(given * (wanted - wanted.sum(axis=0) / max(len(wanted), 1)), axis=1)
 
     def _similarities(self, references: Texts, replies: Texts) -> dict[str, np.ndarray]:

@@ -1,7 +1,7 @@
 """Metrics that count words. Each is 0 where there is nothing to count."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 Texts = Sequence[Sequence[str]]
 
@@ -10,13 +10,13 @@ def share(part: float, whole: float) -> float:
     return float(part / whole) if whole else 0.0
 
 
+def n_grams(words: Sequence[str], order: int) -> Iterator[tuple[str, ...]]:
+    return zip(*(words[start:] for start in range(order)), strict=False)
+
+
 def distinct(replies: Texts, order: int) -> float:
     """Distinct n-grams over all n-grams."""
-    grams = [
-        gram
-        for reply in replies
-        for gram in zip(*(reply[start:] for start in range(order)), strict=False)
-    ]
+    grams = [gram for reply in replies for gram in n_grams(reply, order)]
     return share(len(set(grams)), len(grams))
 
 
