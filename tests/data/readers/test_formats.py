@@ -153,6 +153,13 @@ def test_a_speakers_messages_join_into_sentences():
     assert join_messages(["你好", "在吗"]) == "你好。在吗"
 
 
+@pytest.mark.parametrize("layout", [{}, {"indent": 2}, {"separators": (",", ":")}])
+def test_a_chitchat_file_is_recognised_in_any_spacing_and_key_order(read, layout):
+    runs = [[{"text": "Hi"}, {"text": "Is it far?"}], [{"text": "No."}]]
+    content = json.dumps({"chat": {"ratings": {}, "messages": runs}}, **layout)
+    assert read("dataset.json", content) == [["Hi. Is it far?", "No."]]
+
+
 def test_the_default_corpus_is_chitchat():
     corpus = Corpus("", ReadOptions(encoding="utf-16"))
     assert sum(len(turns) - 1 for turns, _ in corpus if turns) == 131_569

@@ -37,6 +37,11 @@ def test_a_bad_entry_is_refused_only_if_its_word_is_wanted(write, entry):
         read_vectors(path, ["cat"])
 
 
+def test_an_unknown_encoding_is_refused_under_its_own_key(write):
+    with pytest.raises(InputError, match=r"^data\.vectors_encoding: "):
+        read_vectors(write("v.txt", ENTRIES), ["the"], "klingon")
+
+
 def test_other_files_are_refused(write):
     with pytest.raises(InputError, match="not a file of word vectors"):
         read_vectors(write("v.txt", "just some words\n"), ["just"])

@@ -1,6 +1,7 @@
 """The default corpus: the Chit Chat Challenge chats in the PyPI package chitchat-dataset."""
 
 import importlib.util
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,6 +9,9 @@ from trainer.data.readers.documents import json_values
 from trainer.data.readers.source import Source
 from trainer.data.readers.turns import Conversation, Reading, join_messages
 from trainer.errors import InputError
+
+_CHATS = re.compile(r'\s*\{\s*"[^"]*"\s*:\s*\{')
+_RUNS = re.compile(r'"messages"\s*:\s*\[\s*\[\s*\{[^{}]*"text"')
 
 
 def installed_path() -> str:
@@ -17,6 +21,11 @@ def installed_path() -> str:
             "The default corpus is missing: pip install chitchat-dataset, or pass --data."
         )
     return str(Path(package.origin).with_name("dataset.json"))
+
+
+def recognises(source: Source) -> bool:
+    """Read as plain JSON, each run of one speaker's messages would pass for a conversation."""
+    return bool(_CHATS.match(source.head) and _RUNS.search(source.head))
 
 
 def read(reading: Reading, source: Source) -> Iterator[Conversation]:

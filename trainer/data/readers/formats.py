@@ -126,7 +126,7 @@ def _recognise(source: Source) -> str:
     if source.suffix in (".src", ".tgt", ".source", ".target"):
         return "parallel"
     if looks_like_json(source):
-        return "chitchat" if re.match(r'\{"[^"]*": \{"messages": \[\[\{', source.head) else "json"
+        return "chitchat" if chitchat.recognises(source) else "json"
     if source.suffix == ".conv" or re.match(r"E *\n+M ", source.head):
         return "conv"
     first_line = source.head.lstrip().partition("\n")[0]

@@ -83,10 +83,13 @@ class Source:
         unit = "row" if self.suffix == ".xlsx" else "line"
         return InputError(f"{self.name}{f', {unit} {line}' if line else ''}: {problem}")
 
+    def key(self, option: str) -> str:
+        """The config key of one of this file's options."""
+        return self.section + option if self.section.endswith("_") else f"{self.section}.{option}"
+
     def override(self, **options: object) -> str:
         """The flag that sets these options, for a message."""
-        prefix = self.section if self.section.endswith("_") else f"{self.section}."
-        settings = (f"{prefix}{key}={value}" for key, value in options.items())
+        settings = (f"{self.key(option)}={value}" for option, value in options.items())
         return "--params_override " + ",".join(settings)
 
     @contextmanager
@@ -120,7 +123,7 @@ class Source:
                     yield block.replace("\ufeff", "")
             except LookupError:
                 raise InputError(
-                    f"{self.section}.encoding: {self.encoding!r} is not a text encoding. "
+                    f"{self.key('encoding')}: {self.encoding!r} is not a text encoding. "
                     "Use a name such as utf-8, cp1252 or utf-16."
                 ) from None
             except UnicodeError as error:
