@@ -2,5 +2,3 @@
 name: ccm
 knowledge:
   reader: graph
-decode:
-  copy_bias: 0.75

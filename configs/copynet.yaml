@@ -2,5 +2,3 @@
 name: copynet
 knowledge:
   reader: copy
-decode:
-  copy_bias: 0.75

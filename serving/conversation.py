@@ -67,6 +67,7 @@ class Conversation:
             return list_topics(self.model)
         if command == "/facts":
             self.facts = not self.facts
+            self.suggest = self.suggest and not self.facts  # Suggestions name no facts.
             return f"Facts are {'shown' if self.facts else 'hidden'}."
         if command not in _COMMANDS:
             return _HELP

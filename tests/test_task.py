@@ -238,8 +238,22 @@ def test_init_from_keeps_vocabulary_and_weights_across_corpora_and_models(
     old, new = checkpoint_values(trained), checkpoint_values(tmp_path / "run")
     for name, value in old.items():
         np.testing.assert_equal(new[name][: len(value)], value)
-    job = tiny_job("seq2seq", animals[0], tmp_path / "wide", "model.decoder_size=65")
+
+
+@pytest.mark.parametrize("change", ["model.decoder_size=65", "data.held_out_share=0.2"])
+def test_init_from_refuses_other_sizes_and_other_splits_of_its_corpus(
+    trained, animals, tmp_path, capsys, change
+):
+    job = tiny_job("seq2seq", animals[0], tmp_path, change)
     assert main([*job, "--init_from", str(trained)]) == 2
+    assert change.partition("=")[0] in capsys.readouterr().err
+
+
+def test_init_from_reads_a_new_corpus_with_its_own_options(trained, tmp_path):
+    data = tmp_path / "new.txt"
+    data.write_text("".join(f"{a} __eou__ {b} __eou__\n" for a, b in corpora.pairs()), "utf-16")
+    job = tiny_job("seq2seq", data, tmp_path / "run", "data.encoding=utf-16", mode="prepare")
+    assert main([*job, "--init_from", str(trained)]) == 0
 
 
 def test_an_adversarial_stage_that_helps_nothing_says_so_and_keeps_the_generator(

@@ -57,14 +57,13 @@ class KnowledgeConfig(TripleOptions, hyperparams.Config):
     path: str = ""
     triples_per_word: int = within(16, 1, 1000)
     reduce_phrases: bool = True
-    self_loops: bool = False
+    self_loops: bool = True
     word_embeddings: bool = True
     feed_context: bool = False
     size: int = within(32, 2)
     transe_size: int = within(64, 2)
     transe_epochs: int = within(30, 1)
-    gate_loss: float = within(1.0)
-    entity_weight: float = within(1.0, 1)
+    gate_loss: float = within(0.0)
 
 
 @dataclass
@@ -117,7 +116,7 @@ class DecodeConfig(hyperparams.Config):
     anti_lm_weight: float = within(0.0, 0, 1)
     anti_lm_words: int = within(2, 1)
     tune_anti_lm: bool = False
-    copy_bias: float = within(0.0, 0, 10)
+    entity_bonus: float = within(2.0, 0, 10)
     topic_contrast: float = within(0.5, 0, 1)
     topic_emphasis: float = within(1.8)
     latent_scale: float = within(0.5)

@@ -1,18 +1,20 @@
 """Works out a job's config from its flags, its run folder and the run that it starts from."""
 
 import os
+from dataclasses import fields
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from trainer import overrides
 from trainer.config import Config
-from trainer.data.readers import Corpus
+from trainer.data.readers import Corpus, TripleOptions
 from trainer.errors import InputError
 from trainer.flags import DEFAULT_CONFIG, Flags
 from trainer.run_folder import RunFolder
 from trainer.training.checkpoints import latest_progress
 
 _SIZES = ("embedding_size", "encoder_size", "decoder_size", "cutoffs")
+_SPLITTING = ("held_out_share", "held_out_pairs")
 _DATA_FILES = ("data.path", "data.vectors", "knowledge.path")
 # A file may move; its content is checked when the data is prepared.
 _SAFE = (*_DATA_FILES, "name", "decode.*", "train.checkpoint_steps", "train.precision")
@@ -27,7 +29,9 @@ def resolve(flags: Flags, run: RunFolder) -> Config:
     elif flags.init_from:
         # Once trained, a run no longer needs its parent, and holds all that it inherited.
         parent = saved if saved is not None and run.is_trained else _parent(flags.init_from, run)
-        same_corpus = parent is saved or _is_parents_corpus(parent, flags)
+        same_corpus = (
+            parent is saved or not flags.data or _is_corpus_of(flags.init_from, flags.data)
+        )
         config = _inherited(parent, same_corpus) if names else parent.replace()
     else:
         names = names or [DEFAULT_CONFIG]
@@ -52,7 +56,9 @@ def resolve(flags: Flags, run: RunFolder) -> Config:
     if saved is not None and run.is_trained:
         _refuse_unsafe_changes(saved, config, run)
     elif config.init_from:
-        _refuse_other_sizes(_parent(config.init_from, run), config)
+        parent = _parent(config.init_from, run)
+        _refuse_other_sizes(parent, config)
+        _refuse_other_splits(parent, config)
     return config
 
 
@@ -68,12 +74,16 @@ def _parent(path: str, run: RunFolder) -> Config:
     return config
 
 
-def _is_parents_corpus(parent: Config, flags: Flags) -> bool:
+def _is_corpus_of(run: str, path: str) -> bool:
     """By content: a copy must be split as the parent's was, or it tests on trained pairs."""
-    manifest = RunFolder(_absolute(flags.init_from or "")).manifest()
-    if not flags.data or manifest is None:
+    parent = RunFolder(_absolute(run))
+    manifest = parent.manifest()
+    if manifest is None:
         return True
-    return Corpus(flags.data, parent.data).fingerprint() == manifest.digests["data.path"]
+    try:
+        return Corpus(path, parent.config().data).fingerprint() == manifest.digests["data.path"]
+    except InputError:  # It needs other reading options than the parent's corpus did.
+        return False
 
 
 def _inherited(parent: Config, same_corpus: bool) -> Config:
@@ -81,7 +91,9 @@ def _inherited(parent: Config, same_corpus: bool) -> Config:
     config = Config()
     config.model.override({size: getattr(parent.model, size) for size in _SIZES})
     if same_corpus:
-        config.data, config.knowledge.path = parent.data, parent.knowledge.path
+        config.data = parent.data.replace()
+        reading = ["path", *(option.name for option in fields(TripleOptions))]
+        config.knowledge.override({name: getattr(parent.knowledge, name) for name in reading})
     return config
 
 
@@ -92,6 +104,18 @@ def _refuse_other_sizes(parent: Config, config: Config) -> None:
             raise InputError(
                 f"model.{size} is {own} here but {theirs} in --init_from {config.init_from}, so "
                 "its weights do not fit. Use the same size overlay as that run."
+            )
+
+
+def _refuse_other_splits(parent: Config, config: Config) -> None:
+    for key in _SPLITTING:
+        theirs = getattr(parent.data, key)
+        if getattr(config.data, key) != theirs and _is_corpus_of(
+            config.init_from, config.data.path
+        ):
+            raise InputError(
+                f"data.{key} is {theirs} in --init_from {config.init_from}. Keep it for the same "
+                "corpus, or this run would be tested on pairs that its parent was trained on."
             )
 
 

@@ -9,6 +9,7 @@ from tests.models import config_of, data_of, distinct, generator_of, planned, wh
 from trainer.config import DecodeConfig
 from trainer.data.sentences import END, UNKNOWN
 from trainer.decoding.choosers import Best, Sample
+from trainer.decoding.entity_bonus import EntityBonus
 from trainer.decoding.replier import Replier, post_keys
 from trainer.decoding.rules import Rules
 from trainer.decoding.search import search
@@ -71,21 +72,35 @@ def test_anti_language_model_counts_for_the_first_words_only(animals):
         np.testing.assert_allclose(both, own - weight * blank, atol=1e-5)
 
 
-def test_a_copy_bias_copies_more_and_still_reports_true_probabilities(animals):
+def test_an_entity_bonus_says_each_neighbour_once_and_reports_true_probabilities(animals):
     model, posts = built("ccm", animals)
-    model.gate.bias.assign([-6.0])
-    context, copied = planned(model, posts), []
-    for bias in (0.0, 10.0):
-        replies = Replier(model, DecodeConfig(copy_bias=bias, max_words=6)).reply(
+    model.gate.bias.assign([-9.0])
+    context, said = planned(model, posts), []
+    for bonus in (0.0, 10.0):
+        replies = Replier(model, DecodeConfig(entity_bonus=bonus, max_words=6)).reply(
             tf.constant(posts), post_keys(posts)
         )
         np.testing.assert_allclose(
             replies.log_probs, reply_log_prob(model, context, replies.words), atol=1e-3
         )
-        copied.append(
-            model.predict(context, replies.words).copy.matches(replies.words).numpy().sum()
-        )
-    assert copied[1] > copied[0]
+        said.append(replies.words[0].numpy().tolist())
+    offered = set(context.graphs.neighbours[0].numpy()) - set(posts[0]) - {0}
+    assert offered - set(said[0])
+    assert [said[1].count(word) for word in offered] == [1] * len(offered)
+
+
+def test_an_entity_bonus_stays_under_the_ceilings_and_spares_self_loops(animals):
+    model, posts = built("ccm", animals)
+    context, rows = planned(model, posts), tf.range(2)
+    plain = ModelStep(model, context)
+    steps = plain, EntityBonus(plain, context.graphs, 2.0)
+    before, after = (step.read(step.start(), rows, tf.constant(0)) for step in steps)
+    (ids, old), (_, new) = whole(before), whole(after)
+    offered = set(context.graphs.neighbours[0].numpy()) - set(posts[0]) - {0}
+    assert set(ids[new[0] > old[0]]) == offered
+    assert (new - old).max() == pytest.approx(2.0, abs=1e-4)
+    for band in after.bands():
+        assert (band.scores(None).values.numpy() <= band.ceiling.numpy() + 1e-5).all()
 
 
 def constant_step(probabilities, rows):

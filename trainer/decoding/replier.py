@@ -8,9 +8,10 @@ from trainer.config import DecodeConfig
 from trainer.data.sentences import END, PAD
 from trainer.decoding import drafts
 from trainer.decoding.choosers import Best, Chooser, Sample
+from trainer.decoding.entity_bonus import EntityBonus
 from trainer.decoding.rules import Rules
 from trainer.decoding.search import Found, search
-from trainer.decoding.steps import AntiLanguageModel, EagerCopying, ModelStep, Step
+from trainer.decoding.steps import AntiLanguageModel, ModelStep, Step
 from trainer.model.generator import Context, Generator
 from trainer.model.likelihood import reply_log_prob
 from trainer.model.noise import uniform_by_key
@@ -61,7 +62,7 @@ class Replier:
             config.anti_lm_weight, config.anti_lm_words, config.length_bonus
         )
         self.contrasts = config.anti_lm_weight > 0 or config.tune_anti_lm
-        self.copy_bias = config.copy_bias if model.gate is not None else 0.0
+        self.entity_bonus = config.entity_bonus if model.reader is not None else 0.0
 
     def reply(self, posts: tf.Tensor, keys: tf.Tensor) -> Replies:
         """Decodes as the config says."""
@@ -153,23 +154,21 @@ class Replier:
     def _replies(self, planned: Planned, found: Found) -> Replies:
         scores = (
             reply_log_prob(self.model, planned.context, found.words)
-            if self.contrasts or self.copy_bias
+            if self.contrasts or self.entity_bonus
             else found.scores
         )
         return Replies(found.words, scores + planned.topic_log_probs, planned.topics)
 
     def _step(self, context: Context) -> Step:
-        step = (
-            EagerCopying(self.model, context, self.copy_bias)
-            if self.copy_bias
-            else ModelStep(self.model, context)
-        )
-        if not self.contrasts:
-            return step
-        blank_step = ModelStep(self.model, self._blank(context))
-        return AntiLanguageModel(
-            step, blank_step, self.weights.anti_lm_weight, self.weights.anti_lm_words
-        )
+        step: Step = ModelStep(self.model, context)
+        if self.contrasts:
+            blank_step = ModelStep(self.model, self._blank(context))
+            step = AntiLanguageModel(
+                step, blank_step, self.weights.anti_lm_weight, self.weights.anti_lm_words
+            )
+        if self.entity_bonus and context.graphs is not None:
+            step = EntityBonus(step, context.graphs, self.entity_bonus)
+        return step
 
     def _blank(self, context: Context) -> Context:
         """The context of an empty post, under the same plan."""

@@ -7,7 +7,7 @@ import tensorflow as tf
 from trainer.data.sentences import END, PAD
 from trainer.decoding.choosers import Candidates, Chooser
 from trainer.decoding.rules import Rules
-from trainer.decoding.steps import Choices, Step
+from trainer.decoding.steps import Choices, State, Step
 from trainer.model.component import IMPOSSIBLE
 
 
@@ -29,8 +29,8 @@ def search(
     rows = tf.size(limits)
 
     def extend(
-        position: tf.Tensor, state: tf.Tensor, live: Hypotheses, done: Hypotheses
-    ) -> tuple[tf.Tensor, tf.Tensor, Hypotheses, Hypotheses]:
+        position: tf.Tensor, state: State, live: Hypotheses, done: Hypotheses
+    ) -> tuple[tf.Tensor, State, Hypotheses, Hypotheses]:
         choices = step.read(state, live.origins, position)
         found = chooser(
             choices.bands(), rules.blocked(live.words, position), live.origins, position
@@ -66,11 +66,12 @@ def search(
     shapes = Hypotheses(
         tf.TensorShape([None]), tf.TensorShape([None, None]), tf.TensorShape([None])
     )
+    state_shapes = tf.nest.map_structure(lambda t: tf.TensorShape([None, *t.shape[1:]]), state)
     *_, done = tf.while_loop(
         lambda position, state, live, done: tf.size(live.origins) > 0,
         extend,
         (0, state, _unspoken(rows), _unspoken(0)),
-        (tf.TensorShape([]), tf.TensorShape([None, *state.shape[1:]]), shapes, shapes),
+        (tf.TensorShape([]), state_shapes, shapes, shapes),
         parallel_iterations=1,
     )
     # A batch of no posts takes no step, yet its replies need a column like any others.

@@ -1,7 +1,7 @@
 """What a search sees of a model: a state, a way to read it and a way to advance it."""
 
 from functools import partial
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import tensorflow as tf
 
@@ -9,6 +9,8 @@ from trainer.model.bands import Band, Scores
 from trainer.model.component import IMPOSSIBLE
 from trainer.model.generator import Context, Generator
 from trainer.model.words import Words
+
+State = Any  # A tensor, or a tuple of states. The first axis is the replies under way.
 
 _RAREST = -50.0  # A word that the language model rules out must not win by that alone.
 
@@ -24,11 +26,11 @@ class Choices(Protocol):
 class Step(Protocol):
     """`origins` [n] says which post each of the n states belongs to."""
 
-    def start(self) -> tf.Tensor: ...
+    def start(self) -> State: ...
 
-    def read(self, state: tf.Tensor, origins: tf.Tensor, position: tf.Tensor) -> Choices: ...
+    def read(self, state: State, origins: tf.Tensor, position: tf.Tensor) -> Choices: ...
 
-    def advance(self, state: tf.Tensor, origins: tf.Tensor, words: tf.Tensor) -> tf.Tensor: ...
+    def advance(self, state: State, origins: tf.Tensor, words: tf.Tensor) -> State: ...
 
 
 class ModelStep:
@@ -58,20 +60,6 @@ class ModelStep:
         return self.model.advance(self.context.take(origins), state, vectors, words)
 
 
-class EagerCopying(ModelStep):
-    """Opens the copy gate further. A best-word search seldom takes an entity, since the gate's
-    probability is shared among many of them while one safe word holds all of its own."""
-
-    def __init__(self, model: Generator, context: Context, bias: float) -> None:
-        super().__init__(model, context)
-        self.bias = bias
-
-    def read(self, state: tf.Tensor, origins: tf.Tensor, position: tf.Tensor) -> Words:
-        words = super().read(state, origins, position)
-        assert words.copy is not None
-        return words._replace(copy=words.copy._replace(gate=words.copy.gate + self.bias))
-
-
 class AntiLanguageModel(NamedTuple):
     """MMI-anti (Li et al., 2016): log P(y_t|X) − λ log P_LM(y_t) for the first γ words."""
 
@@ -80,19 +68,21 @@ class AntiLanguageModel(NamedTuple):
     weight: tf.Tensor
     words: tf.Tensor
 
-    def start(self) -> tf.Tensor:
-        return tf.stack([self.post_step.start(), self.blank_step.start()], 1)
+    def start(self) -> State:
+        return self.post_step.start(), self.blank_step.start()
 
-    def read(self, state: tf.Tensor, origins: tf.Tensor, position: tf.Tensor) -> Choices:
+    def read(self, state: State, origins: tf.Tensor, position: tf.Tensor) -> Choices:
         return _Contrast(
-            self.post_step.read(state[:, 0], origins, position),
-            self.blank_step.read(state[:, 1], origins, position),
+            self.post_step.read(state[0], origins, position),
+            self.blank_step.read(state[1], origins, position),
             tf.where(position < self.words, self.weight, 0.0),
         )
 
-    def advance(self, state: tf.Tensor, origins: tf.Tensor, words: tf.Tensor) -> tf.Tensor:
-        steps = enumerate([self.post_step, self.blank_step])
-        return tf.stack([step.advance(state[:, at], origins, words) for at, step in steps], 1)
+    def advance(self, state: State, origins: tf.Tensor, words: tf.Tensor) -> State:
+        return (
+            self.post_step.advance(state[0], origins, words),
+            self.blank_step.advance(state[1], origins, words),
+        )
 
 
 class _Contrast(NamedTuple):

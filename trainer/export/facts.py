@@ -8,21 +8,27 @@ from trainer.model.generator import Context, Generator
 
 
 class Facts:
-    def __init__(self, graph: Graph) -> None:
+    """A word comes from a triple if it is likelier copied than generated, or was `favoured`."""
+
+    def __init__(self, graph: Graph, favoured: bool) -> None:
+        self.favoured = favoured
         self.texts = text.as_tensor([f"{fact}; " for fact in graph.facts])
         self.ids = tf.constant(graph.fact_ids, tf.int32)
 
     def copied(self, model: Generator, context: Context, replies: tf.Tensor) -> tf.Tensor:
-        """[rows]: for each word more likely copied than generated, its heaviest triple."""
+        """[rows]: for each word that comes from triples, the heaviest of them."""
         words = model.predict(context, replies)
         assert words.copy is not None and context.graphs is not None
-        generated, copied = words.by_route(replies, words.copy)
-        weights = tf.where(words.copy.matches(replies), words.copy.weights, -1.0)
-        places = tf.argmax(weights, -1, tf.int32)
-        slots = tf.shape(weights)[2] // tf.shape(context.graphs.words)[1]
-        heads, slot = tf.gather(context.graphs.words, places // slots, batch_dims=1), places % slots
+        triples = tf.range(tf.shape(words.copy.weights)[2])
+        slots = tf.size(triples) // tf.shape(context.graphs.words)[1]
         # The slot after the table's last is the self-loop, which is no fact.
-        used = (copied > generated) & (slot < self.ids.shape[1])
+        offered = words.copy.matches(replies) & (triples % slots < self.ids.shape[1])
+        places = tf.argmax(tf.where(offered, words.copy.weights, -1.0), -1, tf.int32)
+        heads, slot = tf.gather(context.graphs.words, places // slots, batch_dims=1), places % slots
+        used = tf.reduce_any(offered, -1)
+        if not self.favoured:
+            generated, copied = words.by_route(replies, words.copy)
+            used &= copied > generated
         facts = tf.gather_nd(self.ids, tf.where(used[..., None], tf.stack([heads, slot], -1), 0))
         order = tf.range(tf.shape(facts)[1])
         earlier = (facts[:, :, None] == facts[:, None]) & used[:, None] & (order[:, None] > order)

@@ -35,7 +35,9 @@ class TextToText:
         self.speller = Speller(
             lexicon.words[: lexicon.size] + entities, lexicon.spellings + entities
         )
-        self.facts = Facts(graph) if graph and model.gate is not None else None
+        self.facts = None
+        if graph and model.gate is not None:
+            self.facts = Facts(graph, favoured=config.decode.entity_bonus > 0)
         self.topics = data.topics.key_words if data.topics and len(data.topics.sizes) > 1 else []
         self.signatures = {
             "serving_default": _signature(self.reply, post=tf.string),
@@ -115,7 +117,8 @@ class TextToText:
         return self.speller.encode(post, self.config.data.max_post_words)
 
     def _spell(self, words: tf.Tensor, posts: Encoded) -> tf.Tensor:
-        return self.speller.decode(words, posts if self.config.knowledge.self_loops else None)
+        copies_posts = self.model.gate is not None and self.config.knowledge.self_loops
+        return self.speller.decode(words, posts if copies_posts else None)
 
     def _first_words(self, first_word: tf.Tensor) -> tf.Tensor:
         """The id of each text that is one word of the vocabulary, or else PAD."""

@@ -117,7 +117,6 @@ def likelihood_losses(
         entity = tf.reduce_any(words.copy.matches(batch.replies), -1)
         gate = tf.nn.sigmoid_cross_entropy_with_logits(tf.cast(entity, tf.float32), words.copy.gate)
         losses["gate"] = summed(gate, real, config.knowledge.gate_loss)
-        objective += (config.knowledge.entity_weight - 1) * summed(surprise, entity).total
     return losses | {"loss": Loss(total, tokens), "objective": Loss(objective, tokens, 1.0)}
 
 
