@@ -46,7 +46,7 @@ def read_file(path: str) -> bytes:
 
 
 def start_tensorflow(intra_op_threads: int = 1, inter_op_threads: int = 0) -> None:
-    """An export splits a batch among the cores itself, and threads within an op only hinder it."""
+    """An export splits a batch between two cores itself; threads within an op only hinder it."""
     # TensorFlow sizes its thread pools once in a process, from these. 0 is one for each core.
     os.environ["TF_NUM_INTRAOP_THREADS"] = str(intra_op_threads)
     os.environ["TF_NUM_INTEROP_THREADS"] = str(inter_op_threads)

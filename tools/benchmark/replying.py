@@ -30,15 +30,16 @@ def replying(bench: Bench) -> Part:
         note = describe_peer(trained_peer(bench, any_schedule=True))
         peers = _time_peer(bench)
         rows = _peer_rows(peers, note)
-    ours = _time_export(bench, "export", first, _SIGNATURES, _AS_SERVED)
-    untuned = _time_export(bench, "export-default-threads", first, [_DEFAULT], {})
+    ours = _time_export(bench, "export", first, _SIGNATURES)
+    untuned = _time_export(bench, "export-loaded", first, [_DEFAULT], served=False)
     rows += _export_rows(first, ours)
-    rows.append(_speed("Rejoinder under TensorFlow's default threads", untuned[_DEFAULT]))
+    rows.append(
+        _speed("`tf.saved_model.load` under TensorFlow's default threads", untuned[_DEFAULT])
+    )
     if peers:
         rows += rows_against_peer(ours[_DEFAULT], list(peers.values()))
     further = [
-        _time_export(bench, f"export-{at}", other, [_DEFAULT], _AS_SERVED)
-        for at, other in enumerate(others, 1)
+        _time_export(bench, f"export-{at}", other, [_DEFAULT]) for at, other in enumerate(others, 1)
     ]
     for other, timed in zip(others, further, strict=True):
         rows += _slowdown_rows(other.name, timed[_DEFAULT], ours[_DEFAULT], other.most_slowdown)
@@ -75,12 +76,13 @@ def _default_run(bench: Bench) -> Path:
 
 
 def _time_export(
-    bench: Bench, name: str, export: Export, signatures: list[str], variables: dict[str, str]
+    bench: Bench, name: str, export: Export, signatures: list[str], served: bool = True
 ) -> Timed:
     timed = bench.measure(
         "export_replies",
         name,
-        variables,
+        _AS_SERVED if served else {},
+        session=served,
         export=export.folder,
         pairs=bench.pairs,
         signatures=signatures,

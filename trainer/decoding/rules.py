@@ -1,5 +1,6 @@
 """What a reply may not say next, and what it must."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -16,22 +17,28 @@ class Rules(NamedTuple):
 
     def blocked(self, spoken: tf.Tensor, position: tf.Tensor) -> tf.Tensor:
         """[n, position] -> [n, any]: ids that may not come next. PAD fills the spare places."""
-        marks = tf.where(position < self.min_words, [[PAD, UNKNOWN, END]], [[PAD, UNKNOWN, PAD]])
-        marks = tf.broadcast_to(marks, tf.shape(spoken) * [1, 0] + [0, 3])
-        return tf.concat([marks, *self._repeats(spoken)], 1)
+        blocked = self._repeats(spoken)
+        for mark in (PAD, UNKNOWN, _only(position < self.min_words, END)):
+            blocked = tf.pad(blocked, [(0, 0), (0, 1)], constant_values=mark)
+        return blocked
 
-    def _repeats(self, spoken: tf.Tensor) -> list[tf.Tensor]:
+    def _repeats(self, spoken: tf.Tensor) -> tf.Tensor:
         if self.no_repeat <= 1:
-            return [spoken] * self.no_repeat
+            return spoken if self.no_repeat else spoken[:, :0]
         reach = self.no_repeat - 1
         padded = tf.pad(spoken, [(0, 0), (reach, 0)])
-        again = [padded[:, at : at - reach] == padded[:, at - reach, None] for at in range(reach)]
-        completing = tf.where(tf.reduce_all(again, 0), spoken, PAD)
+        tail = tf.split(padded[:, -reach:], reach, 1)
+        again = (padded[:, at : at - reach] == word for at, word in enumerate(tail))
+        completing = _only(reduce(tf.logical_and, again), spoken)
         if self.no_repeat == 2:
-            return [completing]
+            return completing
         # "i i i" repeats no longer run, but it is a loop all the same.
-        last = padded[:, -1:]
-        return [completing, tf.where(last == padded[:, -2:-1], last, PAD)]
+        return tf.concat([completing, _only(tail[-1] == tail[-2], tail[-1])], 1)
+
+
+def _only(kept: tf.Tensor, ids: tf.Tensor | int) -> tf.Tensor:
+    """PAD, which is 0, where not `kept`. On so few numbers `tf.where` takes twice as long."""
+    return tf.cast(kept, tf.int32) * ids
 
 
 def without(scores: Scores, blocked: tf.Tensor) -> tf.Tensor:

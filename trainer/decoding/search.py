@@ -26,7 +26,7 @@ def search(
     step: Step, chooser: Chooser, rules: Rules, limits: tf.Tensor, bonus: tf.Tensor | float = 0.0
 ) -> Found:
     """`limits` [rows] caps each reply's words. A beam also earns `bonus` for each word."""
-    rows = tf.size(limits)
+    rows, caps = tf.size(limits), limits[:, None]
 
     def extend(
         position: tf.Tensor, state: State, live: Hypotheses, done: Hypotheses
@@ -35,7 +35,7 @@ def search(
         found = chooser(
             choices.bands(), rules.blocked(live.words, position), live.origins, position
         )
-        words, scores = _obey(rules, found, choices, live.origins, position, limits)
+        words, scores = _obey(rules, found, choices, live.origins, position, caps)
         if chooser.width > 1:
             parents, words, scores = _prune(live, Candidates(words, scores + bonus), rows)
             state, live = tf.nest.map_structure(lambda t: tf.gather(t, parents), (state, live))
@@ -109,7 +109,7 @@ def _obey(
 ) -> Candidates:
     """A given first word is its row's only candidate; so is the end, at the limit or if stuck."""
     stuck = tf.reduce_max(found.scores, 1, keepdims=True) < IMPOSSIBLE / 2
-    ending = stuck | (position >= tf.gather(limits[:, None], origins))
+    ending = stuck | (position >= tf.gather(limits, origins))
     found = _instead(found, ending, END, choices.bands()[0].scores(None).values[:, END : END + 1])
     if rules.first_words is None:
         return found

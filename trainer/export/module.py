@@ -1,8 +1,6 @@
 """The text-to-text module. This one object is both evaluated and exported."""
 
 import json
-from collections.abc import Callable
-from functools import wraps
 
 import tensorflow as tf
 
@@ -12,7 +10,7 @@ from trainer.data.prepared import Prepared
 from trainer.data.sentences import PAD, UNKNOWN
 from trainer.decoding.replier import SUGGESTIONS, Replier, Steering, Weights, post_keys
 from trainer.export.facts import Facts
-from trainer.export.groups import Outputs, in_groups, unordered
+from trainer.export.halves import Method, Outputs, in_halves
 from trainer.export.spelling import Encoded, Speller
 from trainer.model.generator import Generator
 from trainer.model.likelihood import log_likelihood
@@ -40,9 +38,9 @@ class TextToText:
             self.facts = Facts(graph, favoured=config.decode.entity_bonus > 0)
         self.topics = data.topics.key_words if data.topics and len(data.topics.sizes) > 1 else []
         self.signatures = {
-            "serving_default": _signature(self.reply, post=tf.string),
+            "serving_default": _signature(in_halves(self.reply), post=tf.string),
             "generate": _signature(
-                self.generate,
+                in_halves(self.generate),
                 post=tf.string,
                 temperature=tf.float32,
                 seed=tf.int32,
@@ -50,7 +48,7 @@ class TextToText:
                 topic=tf.int32,
                 first_word=tf.string,
             ),
-            "suggest": _signature(self.suggest, post=tf.string),
+            "suggest": _signature(in_halves(self.suggest), post=tf.string),
             "score": _signature(self.score, post=tf.string, reply=tf.string),
             "describe": _signature(self.describe, first_word=tf.string),
         }
@@ -126,14 +124,6 @@ class TextToText:
         return tf.where((ids > UNKNOWN) & (ids < self.model.embedding.words), ids, PAD)
 
 
-def _signature(
-    method: Callable[..., Outputs], **inputs: tf.DType
-) -> tf.types.experimental.PolymorphicFunction:
+def _signature(method: Method, **inputs: tf.DType) -> tf.types.experimental.PolymorphicFunction:
     specs = [tf.TensorSpec([None], dtype, name) for name, dtype in inputs.items()]
-
-    @wraps(method)
-    def call(*columns: tf.Tensor) -> Outputs:
-        named = dict(zip(inputs, columns, strict=True))
-        return in_groups(method, named) if "post" in named else method(**named)
-
-    return unordered(call, specs)
+    return tf.function(method, input_signature=specs, autograph=False)

@@ -28,7 +28,7 @@ class Dense(keras.layers.Dense):
 
 def masked_softmax(scores: tf.Tensor, present: tf.Tensor) -> tf.Tensor:
     """Over the last axis. Absent entries get nothing, unless all are absent."""
-    return tf.nn.softmax(scores + tf.cast(tf.where(present, 0.0, IMPOSSIBLE), scores.dtype))
+    return tf.nn.softmax(scores + tf.cast(~present, scores.dtype) * IMPOSSIBLE)
 
 
 def named_weights(layer: keras.Layer) -> dict[str, tf.Variable]:

@@ -38,4 +38,4 @@ class Decoder(keras.Layer):
     def attend(self, states: tf.Tensor, memory: tf.Tensor, present: tf.Tensor) -> tf.Tensor:
         """[rows, positions, size] over [rows, words, size] -> [rows, positions, size]."""
         scores = tf.matmul(states, memory, transpose_b=True) * self.size**-0.25
-        return tf.matmul(masked_softmax(scores, present[:, None]), memory)
+        return tf.matmul(masked_softmax(scores, tf.expand_dims(present, 1)), memory)

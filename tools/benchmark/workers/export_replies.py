@@ -1,63 +1,63 @@
-"""The speed of an export's signatures, loaded with no project code."""
+"""The speed of an export's signatures, in a session as servers run it, or as a loaded module."""
 
 import time
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
-import tensorflow_text  # noqa: F401  Registers the tokeniser's ops.
 
+from serving.model import Columns
+from serving.saved_model import SavedModel
 from tools.benchmark.workers.job import serve
 from tools.benchmark.workers.timing import read_texts, time_calls
 
-_TEMPERATURE = 0.7
+_FREE = {"temperature": 0.7, "seed": 1, "max_words": 0, "topic": -1, "first_word": ""}
 _LONGER = 10
 
 
-def work(export: str, pairs: str, signatures: list[str], seconds: float) -> dict[str, Any]:
+def work(
+    export: str, pairs: str, signatures: list[str], seconds: float, session: bool
+) -> dict[str, Any]:
     started = time.perf_counter()
-    model = tf.saved_model.load(export)
+    predict = SavedModel(export).predict if session else _loaded(export)
     result: dict[str, Any] = {"load_seconds": time.perf_counter() - started}
-    functions, texts = dict(model.signatures), read_texts(pairs)
-    references = dict(texts)
-    greedy = functions["serving_default"]
-    greedy(post=tf.constant(["hello"]))
+    predict("serving_default", {"post": ["hello"]})
     result["first_reply_seconds"] = time.perf_counter() - started
+    texts = read_texts(pairs)
+    references = dict(texts)
 
     def serving_default(posts: list[str]) -> list[str]:
-        return _texts(greedy(post=tf.constant(posts))["reply"].numpy())
+        return [reply.decode() for reply in predict("serving_default", {"post": posts})["reply"]]
 
     def suggest(posts: list[str]) -> list[str]:
-        return _texts(functions["suggest"](post=tf.constant(posts))["replies"].numpy()[:, 0])
+        return [three[0].decode() for three in predict("suggest", {"post": posts})["replies"]]
 
     def generate(posts: list[str]) -> list[str]:
-        free = {
-            "temperature": _TEMPERATURE,
-            "seed": 1,
-            "max_words": 0,
-            "topic": -1,
-            "first_word": "",
-        }
-        steering = {name: tf.constant([value] * len(posts)) for name, value in free.items()}
-        return _texts(functions["generate"](post=tf.constant(posts), **steering)["reply"].numpy())
+        inputs: Columns = {name: [value] * len(posts) for name, value in _FREE.items()}
+        return [reply.decode() for reply in predict("generate", inputs | {"post": posts})["reply"]]
 
     def score(posts: list[str]) -> list[str]:
         replies = [references[post] for post in posts]
-        functions["score"](post=tf.constant(posts), reply=tf.constant(replies))["log_prob"].numpy()
+        predict("score", {"post": posts, "reply": replies})
         return replies
 
     def long_posts(posts: list[str]) -> list[str]:
         return serving_default([" ".join([post] * _LONGER) for post in posts])
 
-    calls = {
-        call.__name__: call for call in (serving_default, suggest, generate, score, long_posts)
-    }
+    calls = {c.__name__: c for c in (serving_default, suggest, generate, score, long_posts)}
     posts = [post for post, _ in texts]
     return result | {name: time_calls(calls[name], posts, seconds) for name in signatures}
 
 
-def _texts(strings: np.ndarray) -> list[str]:
-    return [string.decode() for string in strings]
+def _loaded(export: str) -> Callable[[str, Columns], Columns]:
+    model = tf.saved_model.load(export)
+
+    def predict(signature: str, inputs: Columns) -> Columns:
+        tensors = {name: tf.constant(column) for name, column in inputs.items()}
+        outputs = model.signatures[signature](**tensors)
+        return {name: rows.numpy().tolist() for name, rows in outputs.items()}
+
+    return predict
 
 
 if __name__ == "__main__":
