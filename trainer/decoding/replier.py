@@ -89,15 +89,19 @@ class Replier:
     def suggest(self, posts: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
         """[rows, 3, longest]: replies from different plans that share few words, best first."""
         count = max(self.config.drafts, _LEAST_SUGGESTION_DRAFTS)
-        replies, merits = self._drafts(posts, keys, count)
+        replies, merits = self._drafts(posts, keys, count, own_topics=True)
         return drafts.varied(replies.words, merits, SUGGESTIONS)
 
-    def _drafts(self, posts: tf.Tensor, keys: tf.Tensor, count: int) -> tuple[Replies, tf.Tensor]:
-        """`count` replies a post, each with a first word and topic of its own, and their merits."""
+    def _drafts(
+        self, posts: tf.Tensor, keys: tf.Tensor, count: int, own_topics: bool = False
+    ) -> tuple[Replies, tf.Tensor]:
+        """`count` replies a post, each with a first word of its own, and their merits."""
         rows = tf.range(tf.shape(posts)[0] * count)
         origins, ranks = rows // count, rows % count
         keys = tf.gather(keys, origins) + tf.cast(ranks, tf.int64) * 1_000_003
-        planned = self._plan(self.model.encode(posts).take(origins), keys, ranks=ranks)
+        planned = self._plan(
+            self.model.encode(posts).take(origins), keys, ranks=ranks if own_topics else None
+        )
         step = self._step(planned.context)
         blocked = self._rules().blocked(tf.zeros([tf.size(rows), 0], tf.int32), tf.constant(0))
         openings = Best(count)(

@@ -35,7 +35,13 @@ def search(
         found = chooser(
             choices.bands(), rules.blocked(live.words, position), live.origins, position
         )
-        words, scores = _obey(rules, found, choices, live.origins, position, caps)
+        found = _ended(found, choices, position >= tf.gather(caps, live.origins), chooser.width)
+        words, scores = found
+        if rules.first_words is not None:
+            given = tf.gather(rules.first_words, live.origins)[:, None]
+            words, scores = tf.cond(
+                position == 0, lambda: _opened(found, choices, given, chooser.width), lambda: found
+            )
         if chooser.width > 1:
             parents, words, scores = _prune(live, Candidates(words, scores + bonus), rows)
             state, live = tf.nest.map_structure(lambda t: tf.gather(t, parents), (state, live))
@@ -99,34 +105,24 @@ def _best_scores(done: Hypotheses, rows: tf.Tensor) -> tf.Tensor:
     return tf.math.unsorted_segment_max(done.scores, done.origins, rows)
 
 
-def _obey(
-    rules: Rules,
-    found: Candidates,
-    choices: Choices,
-    origins: tf.Tensor,
-    position: tf.Tensor,
-    limits: tf.Tensor,
-) -> Candidates:
-    """A given first word is its row's only candidate; so is the end, at the limit or if stuck."""
+def _ended(found: Candidates, choices: Choices, at_limit: tf.Tensor, width: int) -> Candidates:
+    """The end is a row's only candidate at its limit, or if all else is blocked."""
     stuck = tf.reduce_max(found.scores, 1, keepdims=True) < IMPOSSIBLE / 2
-    ending = stuck | (position >= tf.gather(limits, origins))
-    found = _instead(found, ending, END, choices.bands()[0].scores(None).values[:, END : END + 1])
-    if rules.first_words is None:
-        return found
+    scores = choices.bands()[0].scores(None).values[:, END : END + 1]
+    return _instead(found, stuck | at_limit, END, scores, width)
 
-    def opened() -> Candidates:
-        words = tf.gather(rules.first_words, origins)[:, None]
-        return _instead(found, words != PAD, words, choices.log_prob(words))
 
-    return tf.cond(position == 0, opened, lambda: found)
+def _opened(found: Candidates, choices: Choices, words: tf.Tensor, width: int) -> Candidates:
+    """A given first word [n, 1] is its row's only candidate."""
+    return _instead(found, words != PAD, words, choices.log_prob(words), width)
 
 
 def _instead(
-    found: Candidates, rows: tf.Tensor, words: tf.Tensor | int, scores: tf.Tensor
+    found: Candidates, rows: tf.Tensor, words: tf.Tensor | int, scores: tf.Tensor, width: int
 ) -> Candidates:
     scores = tf.maximum(scores, IMPOSSIBLE / 1000)
-    if found.words.shape[1] > 1:
-        scores = tf.pad(scores, [(0, 0), (0, found.words.shape[1] - 1)], constant_values=IMPOSSIBLE)
+    if width > 1:
+        scores = tf.pad(scores, [(0, 0), (0, width - 1)], constant_values=IMPOSSIBLE)
     return Candidates(tf.where(rows, words, found.words), tf.where(rows, scores, found.scores))
 
 
