@@ -11,16 +11,17 @@ train:
   blank_posts: 0.1  # Teaches the same network P(reply), for the decoding below.
 adversarial:
   method: feature_matching
+  # Gentler than gan_ael's, since the planner and the reranking bring variety too.
   rounds: 200
+  learning_rate: 0.0004
+  likelihood_loss: 1.0
   validations: 1
-  lift_floor: 0.85  # The planner has raised lift already, and the stage trades a little for variety.
+  lift_floor: 0.85
 decode:
-  topic_emphasis: 2.2
+  topic_emphasis: 1.6
   latent_scale: 0.2
   entity_bonus: 1.0
-  anti_lm_weight: 0.2
-  anti_lm_words: 40
-  # Drafts five replies, and takes the one that owes most to the post without echoing it.
-  drafts: 5
-  relevance: 0.5
-  echo_penalty: 1.0
+  # Drafts six replies, and takes the one that owes most to the post without echoing it.
+  drafts: 6
+  relevance: 0.8
+  echo_penalty: 1.3

@@ -43,7 +43,9 @@ class Speller(tf.Module):
         tokens = text.tokenise(texts)
         token_ids = self.table.lookup(tokens.values)
         hashed = tf.cast(tf.strings.to_hash_bucket_fast(tokens.values, _UNKNOWN_BUCKETS), tf.int32)
-        unlisted = tf.where(tokens.values == text.PRIVATE, UNKNOWN, self.size + hashed)
+        # An unknown symbol, like a private detail's mark, is never copied and needs no id.
+        is_word = tf.strings.regex_full_match(tokens.values, r"[\pL\pN].*")
+        unlisted = tf.where(is_word, self.size + hashed, UNKNOWN)
         token_ids = tf.where(token_ids < 0, unlisted, token_ids)
         rows, columns = tf.unstack(tf.cast(tokens.indices, tf.int32), 2, axis=1)
         counts = tf.math.unsorted_segment_sum(tf.ones_like(rows), rows, tf.size(texts))

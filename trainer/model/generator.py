@@ -18,6 +18,8 @@ from trainer.model.planner import Plan, Planner
 from trainer.model.retrieval import GraphTables, Retriever
 from trainer.model.words import Copy, Words
 
+_LEAN = 3e-5  # From one triple to the next: far above rounding, and far below what is learnt.
+
 
 class Context(NamedTuple):
     """All that the decoder is given for each post."""
@@ -140,7 +142,7 @@ class Generator(keras.Layer):
             neighbours = context.graphs.neighbours
             gate = tf.cast(self.gate(readings)[..., 0], tf.float32)
             gate = tf.where(tf.reduce_any(neighbours != PAD, 1, keepdims=True), gate, IMPOSSIBLE)
-            copy = Copy(gate, tf.cast(weights, tf.float32), neighbours)
+            copy = Copy(gate, _untied(tf.cast(weights, tf.float32)), neighbours)
         return Words(projection, dropout(features, self.rate, noise), copy)
 
     def follow(self, context: Context, replies: tf.Tensor, noise: Noise | None = None) -> tf.Tensor:
@@ -176,6 +178,12 @@ class Generator(keras.Layer):
         shares /= tf.maximum(tf.reduce_sum(shares, 1, keepdims=True), 1)
         chosen = tf.matmul(shares[:, None], context.graphs.triples)
         return tf.concat([self._attend(context, state[:, None])[0], chosen], -1)[:, 0]
+
+
+def _untied(weights: tf.Tensor) -> tf.Tensor:
+    """Unknown words look alike. The first wins, or else rounding errors would choose."""
+    leaning = weights * tf.exp(-_LEAN * tf.range(tf.shape(weights)[2], dtype=tf.float32))
+    return tf.math.divide_no_nan(leaning, tf.reduce_sum(leaning, 2, keepdims=True))
 
 
 def first_position(replies: tf.Tensor) -> tf.Tensor:
