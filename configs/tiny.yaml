@@ -1,5 +1,6 @@
 # Overlay for tests and first tries: a few hundred pairs in under a minute.
-# It is meant to memorise, so it has no dropout, keeps every word and exports its last weights.
+# It is meant to memorise, so it has no dropout, keeps every word, exports its last weights and
+# gives its likeliest reply.
 data:
   min_count: 1
   vector_size: 16
@@ -27,6 +28,8 @@ train:
   precision: float32
 decode:
   topic_emphasis: 1.0
+  relevance: 0.0
+  echo_penalty: 0.0
 adversarial:
   batch_size: 16
   max_words: 12

@@ -103,6 +103,26 @@ def test_an_entity_bonus_stays_under_the_ceilings_and_spares_self_loops(animals)
         assert (band.scores(None).values.numpy() <= band.ceiling.numpy() + 1e-5).all()
 
 
+@pytest.mark.parametrize(("relevance", "echo_penalty"), [(0.0, 0.0), (1.0, 0.0), (0.5, 9.0)])
+def test_the_draft_with_the_most_merit_is_given(animals, relevance, echo_penalty):
+    model, posts = built("seq2seq", animals)
+    post, config = tf.constant(posts[:1]), DecodeConfig(drafts=6, max_words=3)
+    config.override({"relevance": relevance, "echo_penalty": echo_penalty})
+    replier = Replier(model, config)
+    words = replier._drafts(post, post_keys(post), 6)[0].words[0]
+    own, blank = (
+        reply_log_prob(model, planned(model, [row] * 6), words) for row in (posts[0], [END])
+    )
+    echoed = [np.isin(row[row > END], posts[0]).mean() for row in words.numpy()]
+    merits = (own - relevance * blank) / np.count_nonzero(words, 1) - echo_penalty * np.array(
+        echoed
+    )
+    assert len(set(words[:, 0].numpy())) == 6
+    np.testing.assert_equal(
+        replier.reply(post, post_keys(post)).words[0].numpy(), words[np.argmax(merits)].numpy()
+    )
+
+
 def constant_step(probabilities, rows):
     """A model that gives the same distribution at every position."""
     log_probs = tf.math.log(tf.constant(probabilities) + 1e-20)

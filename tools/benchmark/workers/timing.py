@@ -11,6 +11,7 @@ from typing import Any
 BATCH = 64
 _SINGLES = 128
 _LEAST_REPEATS = 3
+_PATIENCE = 3.0  # Seconds, after which a slow setting is not repeated.
 _WARM_CALLS = 3
 
 _CONTRACTION = re.compile(r"(?<=[a-z]) ?' ?(?=(?:s|m|d|t|re|ve|ll|clock|am)\b)")
@@ -54,7 +55,7 @@ def _passes(
     for batch in batches[:_WARM_CALLS]:
         call(batch)
     passes: list[list[float]] = []
-    while len(passes) < _LEAST_REPEATS or sum(map(sum, passes)) < seconds:
+    while sum(map(sum, passes)) < max(seconds, _PATIENCE * (len(passes) < _LEAST_REPEATS)):
         times, replies = [], []
         for batch in batches:
             started = time.perf_counter()
