@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from trainer.data.sentences import PAD
 from trainer.decoding.steps import Choices, State, Step
 from trainer.model.bands import Band, Scores, pick, spread
 from trainer.model.knowledge import Graphs
@@ -26,11 +25,8 @@ class EntityBonus(NamedTuple):
 
     def start(self) -> State:
         """The wrapped state, and the bonus [rows, triples] that each triple has left to give."""
-        neighbours, words = self.graphs.neighbours, self.graphs.words
-        triples = tf.range(tf.shape(neighbours)[1])
-        slots = tf.size(triples) // tf.shape(words)[1]
-        facts = (neighbours != PAD) & (neighbours != tf.gather(words, triples // slots, axis=1))
-        bonuses = self.most * _SLOT_DECAY ** tf.cast(triples % slots, tf.float32)
+        _, slots, facts = self.graphs.layout()
+        bonuses = self.most * _SLOT_DECAY ** tf.cast(slots, tf.float32)
         return self.step.start(), tf.where(facts, bonuses, 0.0)
 
     def read(self, state: State, origins: tf.Tensor, position: tf.Tensor) -> Choices:

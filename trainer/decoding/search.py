@@ -8,6 +8,7 @@ from trainer.data.sentences import END, PAD
 from trainer.decoding.choosers import Candidates, Chooser
 from trainer.decoding.rules import Rules
 from trainer.decoding.steps import Choices, State, Step
+from trainer.model.bands import Band
 from trainer.model.component import IMPOSSIBLE
 
 
@@ -32,10 +33,9 @@ def search(
         position: tf.Tensor, state: State, live: Hypotheses, done: Hypotheses
     ) -> tuple[tf.Tensor, State, Hypotheses, Hypotheses]:
         choices = step.read(state, live.origins, position)
-        found = chooser(
-            choices.bands(), rules.blocked(live.words, position), live.origins, position
-        )
-        found = _ended(found, choices, position >= tf.gather(caps, live.origins), chooser.width)
+        bands = choices.bands()
+        found = chooser(bands, rules.blocked(live.words, position), live.origins, position)
+        found = _ended(found, bands[0], position >= tf.gather(caps, live.origins), chooser.width)
         words, scores = found
         if rules.first_words is not None:
             given = tf.gather(rules.first_words, live.origins)[:, None]
@@ -105,10 +105,10 @@ def _best_scores(done: Hypotheses, rows: tf.Tensor) -> tf.Tensor:
     return tf.math.unsorted_segment_max(done.scores, done.origins, rows)
 
 
-def _ended(found: Candidates, choices: Choices, at_limit: tf.Tensor, width: int) -> Candidates:
+def _ended(found: Candidates, head: Band, at_limit: tf.Tensor, width: int) -> Candidates:
     """The end is a row's only candidate at its limit, or if all else is blocked."""
     stuck = tf.reduce_max(found.scores, 1, keepdims=True) < IMPOSSIBLE / 2
-    scores = choices.bands()[0].scores(None).values[:, END : END + 1]
+    scores = head.scores(None).values[:, END : END + 1]
     return _instead(found, stuck | at_limit, END, scores, width)
 
 

@@ -19,12 +19,10 @@ class Facts:
         """[rows]: for each word that comes from triples, the heaviest of them."""
         words = model.predict(context, replies)
         assert words.copy is not None and context.graphs is not None
-        triples = tf.range(tf.shape(words.copy.weights)[2])
-        slots = tf.size(triples) // tf.shape(context.graphs.words)[1]
-        # The slot after the table's last is the self-loop, which is no fact.
-        offered = words.copy.matches(replies) & (triples % slots < self.ids.shape[1])
+        retrieving, slots, is_fact = context.graphs.layout()
+        offered = words.copy.matches(replies) & is_fact[:, None]
         places = tf.argmax(tf.where(offered, words.copy.weights, -1.0), -1, tf.int32)
-        heads, slot = tf.gather(context.graphs.words, places // slots, batch_dims=1), places % slots
+        heads, slot = tf.gather(retrieving, places, batch_dims=1), tf.gather(slots, places)
         used = tf.reduce_any(offered, -1)
         if not self.favoured:
             generated, copied = words.by_route(replies, words.copy)

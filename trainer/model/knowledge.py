@@ -20,6 +20,14 @@ class Graphs(NamedTuple):
     vectors: tf.Tensor | None = None  # [rows, graphs, 2 · size]: g.
     keys: tf.Tensor | None = None  # [rows, graphs, size]: U_b g.
 
+    def layout(self) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """Each triple's retrieving word [rows, triples], its slot [triples], and whether it is a
+        fact [rows, triples], which an empty slot and a self-loop are not."""
+        triples = tf.range(tf.shape(self.neighbours)[1])
+        slots = tf.size(triples) // tf.shape(self.words)[1]
+        words = tf.gather(self.words, triples // slots, axis=1)
+        return words, triples % slots, (self.neighbours != PAD) & (self.neighbours != words)
+
 
 class Reading(NamedTuple):
     """What the decoder takes from the triples at each position."""

@@ -55,11 +55,13 @@ def _passes(
     for batch in batches[:_WARM_CALLS]:
         call(batch)
     passes: list[list[float]] = []
-    while sum(map(sum, passes)) < max(seconds, _PATIENCE * (len(passes) < _LEAST_REPEATS)):
+    spent = 0.0
+    while spent < seconds or (len(passes) < _LEAST_REPEATS and spent < _PATIENCE):
         times, replies = [], []
         for batch in batches:
             started = time.perf_counter()
             replies += call(batch)
             times.append(time.perf_counter() - started)
         passes.append(times)
+        spent += sum(times)
     return passes, replies
