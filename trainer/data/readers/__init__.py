@@ -1,7 +1,7 @@
 """Reads conversations, triples and word vectors from files as people have them."""
 
 from trainer.data.readers.corpus import Corpus, FileReport
-from trainer.data.readers.discovery import fingerprint
+from trainer.data.readers.discovery import fingerprint, input_files
 from trainer.data.readers.options import ReadOptions, TripleOptions
 from trainer.data.readers.triples import Triple, read_labelled_triples, read_triples
 from trainer.data.readers.turns import Conversation
@@ -15,6 +15,7 @@ __all__ = [
     "Triple",
     "TripleOptions",
     "fingerprint",
+    "input_files",
     "read_labelled_triples",
     "read_triples",
     "read_vectors",

@@ -13,6 +13,7 @@ from typing import IO, NamedTuple
 from trainer.data.readers.archives import unpack
 from trainer.data.readers.source import Source
 from trainer.errors import InputError
+from trainer.layout import is_run_folder, is_written_by_a_run
 
 _DOCUMENTATION = re.compile(
     r"(readme|licen[cs]e|copying|notice|changelog|citation)([-_.].*)?|thumbs\.db|desktop\.ini"
@@ -67,14 +68,32 @@ def _files(path: str) -> tuple[Path | None, list[Path]]:
     files = {Path(match) for match in matches if os.path.isfile(match)}
     for match in matches:
         files.update(_walk(match))
-    return root, sorted(files)
+    return root, sorted(_without_runs_own(files, root))
+
+
+def _without_runs_own(files: set[Path], root: Path) -> set[Path]:
+    """A run may be kept among the chats that it learns from. What it wrote is no corpus."""
+    folders = {folder for file in files for folder in file.parents if folder.is_relative_to(root)}
+    runs = set(filter(is_run_folder, folders))
+    return {
+        file
+        for file in files
+        if not any(
+            is_written_by_a_run(file.relative_to(run)) for run in runs.intersection(file.parents)
+        )
+    }
+
+
+def input_files(path: str) -> list[Path]:
+    """The files on disk that reading `path` opens."""
+    return _files(os.path.expanduser(path))[1]
 
 
 def _walk(top: str) -> Iterable[Path]:
     """Follows links, as corpora are often linked in, but enters no folder twice."""
     seen = set()
     for folder, subfolders, names in os.walk(top, onerror=_refuse_folder, followlinks=True):
-        if folder != top and {".lock", "config.yaml"} <= set(names):  # A run folder is no corpus.
+        if folder != top and is_run_folder(Path(folder)):
             subfolders.clear()
             continue
         seen.add(os.path.realpath(folder))
