@@ -1,8 +1,13 @@
+import unicodedata
+
 import pytest
+import tensorflow as tf
+import tensorflow_text as tf_text
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trainer.data.text import PRIVATE, words
+from trainer.data.nfkc import nfkc
+from trainer.data.text import PRIVATE, ending, words
 
 
 @pytest.mark.parametrize(
@@ -53,3 +58,32 @@ def test_any_text_gives_tokens_without_spaces_or_controls(written):
     assert all(
         token and token.split() == [token] and "\0" not in token for token in words([written])[0]
     )
+
+
+ASSIGNED = [
+    chr(code) for code in range(32, 0x30000) if unicodedata.category(chr(code)) not in ("Cn", "Cs")
+]
+MARKS = [character for character in ASSIGNED if unicodedata.combining(character)]
+
+
+def assert_normalised_as_icu_does(texts):
+    assert list(nfkc(tf.constant(texts)).numpy()) == list(tf_text.normalize_utf8(texts).numpy())
+
+
+def test_every_character_is_normalised_as_icu_does_whole_or_taken_apart():
+    assert_normalised_as_icu_does(ASSIGNED)
+    assert_normalised_as_icu_does([unicodedata.normalize("NFD", c) for c in ASSIGNED])
+
+
+PIECES = st.sampled_from(MARKS[:112]) | st.sampled_from(MARKS) | st.sampled_from("aeêoαᾳ가각 ো")
+
+
+@settings(derandomize=True, deadline=None, max_examples=100)
+@given(st.lists(st.lists(PIECES, max_size=6).map("".join), min_size=1))
+def test_marks_in_any_order_are_normalised_as_icu_does(texts):
+    assert_normalised_as_icu_does(texts)
+
+
+def test_only_the_end_of_a_huge_text_reaches_the_patterns():
+    cut = ending(tf.constant(["1234567a" * 130_000 + " end", "short", ""]), 2).numpy()
+    assert list(cut) == [(b"1234567a" * 32 + b" end")[-256:], b"short", b""]

@@ -7,7 +7,8 @@ spaces it is one character.
 from collections.abc import Sequence
 
 import tensorflow as tf
-import tensorflow_text as tf_text
+
+from trainer.data.nfkc import nfkc
 
 # Stands for a removed e-mail address, phone number or card number. It is in no vocabulary.
 PRIVATE = "█"
@@ -32,7 +33,7 @@ _EMAIL = rf"{_NAME}(?:\.{_NAME})*(?:@{_NAME}(?:\.{_NAME})*| ?@ ?{_NAME}(?:(?:\.|
 # Seven digits or more, as phone and account numbers are grouped; or a card's groups of four.
 _GAP = r"[ \p{Cf}]*(?:[./·−ー]|[()\p{Pd}][ ()\p{Pd}]*)?[ \p{Cf}]*"
 _NUMBER = rf"(?:\+ ?)?\(?\p{{Nd}}(?:{_GAP}\p{{Nd}}){{6,}}|\d{{4}}(?:[, ]+\d{{4}}){{3}}"
-_PRIVATE_DETAIL = f"{_EMAIL}|{_NUMBER}"
+_MOST_BYTES_A_TOKEN = 128  # On average, with the spaces around it.
 
 
 def normalise(texts: tf.Tensor) -> tf.Tensor:
@@ -40,9 +41,17 @@ def normalise(texts: tf.Tensor) -> tf.Tensor:
     texts = tf.strings.unicode_transcode(
         texts, "UTF-8", "UTF-8", replacement_char=ord(" "), replace_control_characters=True
     )
-    texts = tf_text.normalize_utf8(texts, "NFKC")
-    texts = tf.strings.regex_replace(texts, "[’‘ʼ`]", "'")
-    return tf.strings.regex_replace(texts, _PRIVATE_DETAIL, PRIVATE)
+    texts = tf.strings.regex_replace(nfkc(texts), "[’‘ʼ`]", "'")
+    # Not as one pattern: before each number it would read on to the end of the word, for an @.
+    texts = tf.strings.regex_replace(texts, _EMAIL, PRIVATE)
+    return tf.strings.regex_replace(texts, _NUMBER, PRIVATE)
+
+
+def ending(texts: tf.Tensor, tokens: int) -> tf.Tensor:
+    """As much of each text's end as that many tokens need, so that a huge text costs no more."""
+    lengths = tf.strings.length(texts)
+    kept = tf.minimum(lengths, _MOST_BYTES_A_TOKEN * tokens)
+    return tf.strings.substr(texts, lengths - kept, kept)
 
 
 def space(normalised: tf.Tensor) -> tf.Tensor:

@@ -120,7 +120,8 @@ class TextToText:
 
     def _first_words(self, first_word: tf.Tensor) -> tf.Tensor:
         """The id of each text that is one word of the vocabulary, or else PAD."""
-        ids = self.speller.table.lookup(text.lower(tf.strings.strip(text.normalise(first_word))))
+        words = tf.strings.strip(text.normalise(text.ending(first_word, 2)))
+        ids = self.speller.table.lookup(text.lower(words))
         return tf.where((ids > UNKNOWN) & (ids < self.model.embedding.words), ids, PAD)
 
 

@@ -40,7 +40,7 @@ class Speller(tf.Module):
 
     def encode(self, texts: tf.Tensor, most: int) -> Encoded:
         """Each text keeps its last `most` tokens."""
-        tokens = text.tokenise(texts)
+        tokens = text.tokenise(text.ending(texts, most))
         token_ids = self.table.lookup(tokens.values)
         hashed = tf.cast(tf.strings.to_hash_bucket_fast(tokens.values, _UNKNOWN_BUCKETS), tf.int32)
         # An unknown symbol, like a private detail's mark, is never copied and needs no id.
