@@ -68,7 +68,8 @@ def search(
         )
         return position + 1, step.advance(state, live.origins, words), live, done
 
-    state = step.start()
+    # Grappler takes a loop variable's first size for its last, wherever it can work that size out.
+    state, none = step.start(), tf.minimum(rows, 0)
     shapes = Hypotheses(
         tf.TensorShape([None]), tf.TensorShape([None, None]), tf.TensorShape([None])
     )
@@ -76,7 +77,7 @@ def search(
     *_, done = tf.while_loop(
         lambda position, state, live, done: tf.size(live.origins) > 0,
         extend,
-        (0, state, _unspoken(rows), _unspoken(0)),
+        (0, state, _unspoken(rows, none), _unspoken(none, none)),
         (tf.TensorShape([]), state_shapes, shapes, shapes),
         parallel_iterations=1,
     )
@@ -97,8 +98,8 @@ def search(
     )
 
 
-def _unspoken(count: tf.Tensor | int) -> Hypotheses:
-    return Hypotheses(tf.range(count), tf.zeros([count, 0], tf.int32), tf.zeros([count]))
+def _unspoken(count: tf.Tensor, length: tf.Tensor) -> Hypotheses:
+    return Hypotheses(tf.range(count), tf.zeros([count, length], tf.int32), tf.zeros([count]))
 
 
 def _best_scores(done: Hypotheses, rows: tf.Tensor) -> tf.Tensor:
