@@ -9,6 +9,7 @@ from typing import Any
 
 _COLUMNS = (
     "perplexity",
+    "unknown_rate",
     "lift",
     "dist_1",
     "dist_2",

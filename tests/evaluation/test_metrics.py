@@ -36,6 +36,7 @@ def test_bleu_runs_to_100_and_punishes_brevity():
     scorer, reference = scorer_of(FIVE_PAIRS), split("a b c d e f g h")
     assert scorer.score([[]], reference, reference)["bleu"] == pytest.approx(100)
     assert scorer.score([[]], reference, split("a b c d"))["bleu"] == pytest.approx(100 / np.e)
+    assert scorer.score([[]], split("yes"), split("no"))["bleu"] == 0
 
 
 def test_lift_equals_its_definition_and_is_zero_for_a_constant():

@@ -100,7 +100,7 @@ def _outcome(module: TextToText, held_out: HeldOut, data: Prepared) -> Outcome:
     )
     typed, decode = [reply.decode() for reply in answered["reply"]], data.dialogues.lexicon.decode
     return Outcome(
-        decode(posts),
+        text.words(held_out.posts),
         decode(replies),
         text.words(typed),
         typed,

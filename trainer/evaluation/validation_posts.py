@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import tensorflow as tf
 
+from trainer.data import text
 from trainer.data.prepared import Prepared
 from trainer.data.sampling import sample_rows
 from trainer.data.sentences import END
@@ -21,7 +22,8 @@ class ValidationPosts:
         dialogues, self.data = data.dialogues, data
         self.scorer = Scorer(dialogues.lexicon, dialogues.vectors, dialogues.train)
         self.ids = data.examples("valid").pairs.posts
-        self.posts, self.references = map(dialogues.lexicon.decode, dialogues.valid.pairs)
+        self.posts = text.words(dialogues.valid.posts)
+        self.references = dialogues.lexicon.decode(dialogues.valid.pairs.replies)
 
     def sample(self, most: int) -> np.ndarray:
         rows = sample_rows(len(self.ids), most, seed=0)

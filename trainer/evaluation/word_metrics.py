@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 
+from sacrebleu import BLEU
+
 Texts = Sequence[Sequence[str]]
 
 
@@ -39,10 +41,8 @@ def top_reply_share(replies: Texts) -> float:
 
 
 def bleu(references: Texts, replies: Texts) -> float:
-    """Corpus BLEU-4 from the Model Garden, 0 to 100."""
-    # Imported here because it loads TensorFlow and Keras 2, which takes seconds.
-    from official.nlp.metrics.bleu import compute_bleu
-
+    """Corpus BLEU-4 on the given tokens, from 0 to 100, by sacrebleu."""
     if not any(references) or not any(replies):
         return 0.0
-    return 100 * float(compute_bleu(references, replies))
+    wanted, given = ([" ".join(tokens) for tokens in side] for side in (references, replies))
+    return BLEU(tokenize="none", force=True).corpus_score(given, [wanted]).score
