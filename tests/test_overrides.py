@@ -42,6 +42,8 @@ def test_both_forms(text):
         ("train.epochs=many", "train.epochs must be a whole number"),
         ("train.epochs=true", "train.epochs must be a whole number"),
         ("train.epochs=0", "train.epochs must be from 1"),
+        ("data.vector_size=2000000000", "data.vector_size must be from 2 to 4096"),
+        ("model.decoder_size=2000000", "model.decoder_size must be from 1 to 4096"),
         ("decode.temperature=.nan", "decode.temperature must be a number"),
         ("knowledge.reader=ccm", "knowledge.reader must be one of"),
         ("train=3", "train is a section"),

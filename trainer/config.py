@@ -9,6 +9,10 @@ from official.modeling import hyperparams
 from trainer.data.readers import ReadOptions, TripleOptions
 
 
+# Far above any width that the models gain from. It turns a slip of the keyboard into a message.
+_WIDEST = 4096
+
+
 def within(default: Any, low: float = 0, high: float = math.inf) -> Any:
     return field(default=default, metadata={"range": (low, high)})
 
@@ -18,7 +22,7 @@ class DataConfig(ReadOptions, hyperparams.Config):
     path: str = ""
     vectors: str = ""
     vectors_encoding: str = "utf-8"
-    vector_size: int = within(64, 2)
+    vector_size: int = within(64, 2, _WIDEST)
     max_post_words: int = within(40, 1, 1000)
     max_reply_words: int = within(40, 1, 500)
     min_count: int = within(3, 1)
@@ -30,9 +34,9 @@ class DataConfig(ReadOptions, hyperparams.Config):
 
 @dataclass
 class ModelConfig(hyperparams.Config):
-    embedding_size: int = within(192, 2)
-    encoder_size: int = within(96, 1)
-    decoder_size: int = within(256, 1)
+    embedding_size: int = within(192, 2, _WIDEST)
+    encoder_size: int = within(96, 1, _WIDEST)
+    decoder_size: int = within(256, 1, _WIDEST)
     cutoffs: tuple[int, ...] = within((1024, 4096), 4)
     dropout: float = within(0.2, 0, 0.9)
     sinh_encoder: bool = False
@@ -45,8 +49,8 @@ class PlannerConfig(hyperparams.Config):
     topics: int = within(0, 0, 1000)
     topic_candidates: tuple[int, ...] = within((32, 48, 64), 2, 1000)
     cosine: bool = True
-    hidden_size: int = within(256, 1)
-    latent_size: int = within(8, 1)
+    hidden_size: int = within(256, 1, _WIDEST)
+    latent_size: int = within(8, 1, _WIDEST)
     kl_floor: float = within(2.0)
     kl_ramp: float = within(0.3, 0, 1)
 
@@ -60,8 +64,8 @@ class KnowledgeConfig(TripleOptions, hyperparams.Config):
     self_loops: bool = True
     word_embeddings: bool = True
     feed_context: bool = False
-    size: int = within(32, 2)
-    transe_size: int = within(64, 2)
+    size: int = within(32, 2, _WIDEST)
+    transe_size: int = within(64, 2, _WIDEST)
     transe_epochs: int = within(30, 1)
     gate_loss: float = within(0.0)
 
@@ -88,12 +92,12 @@ class AdversarialConfig(hyperparams.Config):
     method: Literal["none", "feature_matching", "policy_gradient"] = "none"
     paper_recipe: bool = False
     batch_size: int = within(64, 2)
-    max_words: int = within(20, 2)
-    filters: int = within(64, 1)
+    max_words: int = within(20, 2, 500)
+    filters: int = within(64, 1, _WIDEST)
     discriminator_steps: int = within(600, 1)
     discriminator_rate: float = within(2e-3)
     rounds: int = within(400, 1)
-    update_ratio: int = within(1, 1)
+    update_ratio: int = within(1, 1, 1000)
     learning_rate: float = within(1e-3)
     noise: float = within(0.1)
     temperature: float = within(0.7, 0.01)
