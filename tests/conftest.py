@@ -10,14 +10,19 @@ import pytest
 import tensorflow as tf
 
 from tests import corpora
-from trainer.training.hardware import configure_runtime
+from trainer.runtime import sums_in_order
 
 # Two logical CPUs stand in for two GPUs.
 tf.config.set_visible_devices([], "GPU")
 tf.config.set_logical_device_configuration(
     tf.config.list_physical_devices("CPU")[0], [tf.config.LogicalDeviceConfiguration()] * 2
 )
-configure_runtime()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def repeatable():
+    with sums_in_order():
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -1,8 +1,11 @@
 """Runs `trainer.task`, and reads what it left."""
 
+import json
+from pathlib import Path
+
 import tensorflow as tf
 
-from trainer.training.checkpoints import best_checkpoint
+from trainer.run import migrations
 
 
 def tiny_job(config, data, folder, *changes, mode="train_and_eval"):
@@ -20,9 +23,19 @@ def tiny_job(config, data, folder, *changes, mode="train_and_eval"):
 
 
 def checkpoint_values(run, best=False):
-    """The generator's weights in a run's latest or best checkpoint."""
-    find = best_checkpoint if best else tf.train.latest_checkpoint
-    reader = tf.train.load_checkpoint(find(f"{run}/checkpoints"))
-    names = [name for name in reader.get_variable_to_shape_map() if name.startswith("weights/")]
-    assert names
-    return {name: reader.get_tensor(name) for name in names}
+    """The weights in a run's latest or best checkpoint."""
+    path = tf.train.latest_checkpoint(f"{run}/checkpoints" + "/best" * best)
+    reader = tf.train.load_checkpoint(path)
+    tensors = {key: reader.get_tensor(key) for key in reader.get_variable_to_shape_map()}
+    tensors = migrations.checkpoint(tensors)
+    weights = {key[8:]: value for key, value in tensors.items() if key.startswith("weights/")}
+    assert weights
+    return weights
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def read_json(path):
+    return json.loads(Path(path).read_text())

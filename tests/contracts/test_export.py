@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,11 +12,15 @@ import tensorflow as tf
 from tensorflow.core.protobuf import saved_model_pb2
 
 from tests import corpora
-from tests.models import MODELS
+from tests.generators import MODELS
+from tests.serving.cpp_loader import needs_compiler, run_in_cpp
 from trainer.task import main
 
-ALLOWED_OPS = set(Path(__file__).with_name("serving_ops.txt").read_text().split())
+ALLOWED_OPS = set(
+    re.sub("#.*", "", Path(__file__).with_name("serving_ops.txt").read_text()).split()
+)
 ODD_POSTS = ["", "   ", "zzz qqq", "你好", "a\0b", "dog " * 500, b"\xff\xfe", "<end> <unk>"]
+ODD_POSTS += ["1234567a" * 130_000, "e\u0301\u0323" * 9000]
 METRICS = {"perplexity", "unknown_rate", "average", "greedy", "extrema", "lift", "dist_1", "dist_2"}
 METRICS |= {
     "novelty",
@@ -109,18 +114,33 @@ def test_each_row_is_steered_alone_and_odd_values_fail_nothing(run):
     assert list(run.generate([post] * len(topics), topic=topics)["topic"]) == topics
 
 
-def test_seeds_vary_samples_and_suggestions_differ(run):
+def test_seeds_vary_samples(run):
     samples = run.generate(["Hello"] * 8, temperature=[2.0] * 8, seed=[0, 0, *range(1, 7)])["reply"]
     assert samples[0] == samples[1]
     assert len(set(samples)) > 3
-    assert [
-        len(set(three)) for three in run.call("suggest", post=["I saw a cat today.", ""])["replies"]
-    ] == [3, 3]
+
+
+def test_the_reply_comes_first_among_suggestions_and_is_the_one_explained(run):
+    posts = [post for post, _ in corpora.pairs()[::4]] + ODD_POSTS[:4]
+    replies, suggested = run.call(post=posts)["reply"], run.call("suggest", post=posts)["replies"]
+    assert list(suggested[:, 0]) == list(replies) == list(run.call("explain", post=posts)["reply"])
+    for post, three in zip(posts, suggested, strict=True):
+        assert list(run.call("suggest", post=[post])["replies"][0]) == list(three)
+        assert len(set(filter(None, three))) == len(list(filter(None, three)))
+
+
+def test_scores_of_long_replies_do_not_depend_on_how_the_batch_is_cut(run):
+    replies = ["milk " * 600, "Yes!", "hay " * 300, "", "It eats.", "dog " * 511, "No"]
+    together = run.call("score", post=["Hi"] * 7, reply=replies)
+    assert list(together["tokens"]) == [513, 3, 301, 1, 4, 512, 2]
+    alone = [run.call("score", post=["Hi"], reply=[reply])["log_prob"][0] for reply in replies]
+    np.testing.assert_allclose(together["log_prob"], alone, rtol=1e-3)
 
 
 def test_copied_facts_are_named(run):
-    facts = run.generate(["What does the cat eat?", "Hello"])["triples"]
-    assert list(facts) == [b"cat, Eats, milk" if run.card["knowledge"] else b"", b""]
+    posts = ["What does the cat eat?", "Hello"]
+    for answers in (run.generate(posts), run.call("explain", post=posts)):
+        assert list(answers["triples"]) == [b"cat, Eats, milk" * run.card["knowledge"], b""]
 
 
 def test_it_uses_only_ops_that_tf_serving_links(run):
@@ -135,3 +155,11 @@ def test_it_uses_only_ops_that_tf_serving_links(run):
     assert {node.op for node in nodes} - ALLOWED_OPS == set()
     assert not any(node.attr["_XlaMustCompile"].b for node in nodes)
     assert (run.folder / "export/1/assets.extra/tf_serving_warmup_requests").stat().st_size
+
+
+@needs_compiler
+def test_it_runs_in_cpp_without_any_library_of_text_ops(run):
+    posts = ["Ｗｈａｔ does the ＣＡＴ eat？", "cafe\u0301 İ"]
+    calls = {"serving_default": {"post": [post.encode() for post in posts]}}
+    found = run_in_cpp(run.folder / "export/1", calls, op_libraries=[])
+    assert found["serving_default"]["reply"] == list(run.call(post=posts)["reply"])

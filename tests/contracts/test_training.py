@@ -2,24 +2,25 @@
 
 import signal
 from dataclasses import replace
-from functools import cache
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import tensorflow as tf
 
-from tests.models import config_of, data_of, distinct, generator_of, values
+from tests.generators import config_of, data_of, distinct, values
+from tests.training.cases import cluster_of
 from trainer.errors import Interrupted
-from trainer.model.component import named_weights
-from trainer.training.checkpoints import Checkpoints
-from trainer.training.cluster import Cluster
+from trainer.job.training import training_state
+from trainer.models.registry import family_of
+from trainer.models.seq2seq.tokens import examples
+from trainer.run.checkpoints import Checkpoints
+from trainer.training.inputs import TrainingInputs
 from trainer.training.loop import Loop
-from trainer.training.setting import Setting
 from trainer.training.stage import Validation
 from trainer.training.steps import training_step
 from trainer.training.summaries import Summaries
-from trainer.training.train import build_stages
 
 # Odd batches leave a replica short of rows, and dropout makes every step draw noise.
 BRIEF = (
@@ -30,37 +31,21 @@ BRIEF = (
 CASES = [(name, "") for name in distinct("model", "planner", "knowledge", "adversarial")]
 
 
-@cache
-def cluster_of(devices):
-    """Once only: a second MirroredStrategy in a process would reuse the first's collective keys."""
-    if devices == 1:
-        return Cluster(tf.distribute.OneDeviceStrategy("CPU:0"))
-    return Cluster(tf.distribute.MirroredStrategy([f"CPU:{at}" for at in range(devices)]))
-
-
 def build(config, data, folder, devices=1):
     cluster = cluster_of(devices)
     with cluster.strategy.scope():
-        model = generator_of(config, data)
-        stages = build_stages(
-            Setting(model, config, data.examples("train"), data.examples("valid"), cluster, None)
-        )
-    optimizers = {
-        f"{stage.name}_{at}": move.optimizer
-        for stage in stages
-        for at, move in enumerate(stage.moves)
-    }
-    everything = named_weights(model)
-    for optimizer in optimizers.values():
-        everything |= dict(zip(optimizer.names, optimizer.moved, strict=True))
+        model = family_of(config)(config, data, training=True)
+        stages = model.stages(TrainingInputs(config, cluster, None))
+    state = training_state(stages)
+    everything = {key[8:]: weight for key, weight in state.items() if key.startswith("weights/")}
     for stage in stages:
         stage.validate = lambda: Validation(
             {"loss": 1.0, "lift": 1.0, "length": 1.0, "dist_2": 1.0}
         )
-    checkpoints = Checkpoints(str(folder), named_weights(model), optimizers, writes=True)
+    checkpoints = Checkpoints(str(folder), model.weights, state)
     loop = Loop(cluster, checkpoints, Summaries(None), config.seed, 1000)
     return SimpleNamespace(
-        loop=loop, stages=stages, weights=everything, saved=(named_weights(model), optimizers)
+        loop=loop, stages=stages, weights=everything, saved=(model.weights, state)
     )
 
 
@@ -89,12 +74,12 @@ def test_only_a_stages_declared_weights_move(unbroken):
         unbroken.stages, unbroken.states, unbroken.states[1:], strict=False
     ):
         moved = {name for name in before if (before[name] != after[name]).any()}
-        declared = {name for move in stage.moves for name in move.optimizer.names}
+        declared = {name for update in stage.updates for name in update.optimizer.names}
         assert moved <= declared
         assert len(moved) >= 0.9 * len(declared)
         if stage.name == "adversarial" and unbroken.config.adversarial.method == "feature_matching":
             assert not any(name.startswith(("encoder.", "embedding.")) for name in moved)
-            assert "decoder.gru.stock.cell.recurrent_kernel" in moved
+            assert "decoder.gru.recurrent_kernel" in moved
 
 
 def test_a_run_resumed_inside_each_stage_equals_an_unbroken_one(unbroken, tmp_path):
@@ -102,13 +87,8 @@ def test_a_run_resumed_inside_each_stage_equals_an_unbroken_one(unbroken, tmp_pa
 
     def restart():
         """Forgets all that a new process would not have, but for the compiled steps."""
-        for optimizer in run.saved[1].values():
-            for variable in [
-                *optimizer.means.values(),
-                *optimizer.squares.values(),
-                optimizer.updates,
-            ]:
-                variable.assign(tf.zeros_like(variable))
+        for variable in run.saved[1].values():
+            variable.assign(tf.zeros_like(variable))
         for name, weight in run.weights.items():
             weight.assign(unbroken.states[0][name])
         checkpoints = Checkpoints(str(tmp_path), *run.saved, writes=True)
@@ -128,10 +108,10 @@ def test_a_replica_with_no_rows_contributes_nothing(animals, tmp_path):
     config = config_of("seq2seq", BRIEF)
     data, sums = data_of(config, animals), []
     for devices in (1, 2):
-        move = build(config, data, tmp_path, devices).stages[0].moves[0]
+        update = build(config, data, tmp_path, devices).stages[0].updates[0]
         sums.append(
-            training_step(move, cluster_of(devices), 0)(
-                data.examples("train").batch(np.array([3])), 0
+            training_step(update, cluster_of(devices), 0)(
+                examples(data, "train").batch(np.array([3])), 0
             )
         )
     for name in ("loss", "gradient_norm"):
@@ -145,3 +125,9 @@ def test_two_replicas_equal_one(unbroken, tmp_path):
     gaps = sum(np.square(value - last[name]).sum() for name, value in values(run.weights).items())
     travelled = sum(np.square(first[name] - last[name]).sum() for name in last)
     assert np.sqrt(gaps / travelled) < 0.01
+
+
+def test_what_a_checkpoint_stores_has_the_names_of_the_format(unbroken):
+    """A name that is not listed is a new weight, or else needs a new format with a migration."""
+    listed = set(Path(__file__).with_name("stored_weights.txt").read_text().split())
+    assert set(unbroken.run.weights) <= listed

@@ -4,16 +4,22 @@ import numpy as np
 import pytest
 
 from tests import corpora
-from trainer.config import DataConfig
+from trainer.config.schema import DataConfig
 from trainer.data.batches import Batches, Examples
 from trainer.data.dialogues import prepare_dialogues
 from trainer.data.readers import Corpus
 from trainer.errors import InputError
+from trainer.features.vectors import word_vectors
 
 
 def prepared(path, **settings):
     config = DataConfig(path=str(path), min_count=1, **settings)
     return prepare_dialogues(Corpus(config.path, config), config, None)
+
+
+def with_vectors(path, vectors):
+    dialogues = prepared(path)
+    return word_vectors(dialogues.train, dialogues.lexicon, DataConfig(vectors=str(vectors)))
 
 
 def write_conversations(path, conversations):
@@ -99,13 +105,13 @@ def test_a_corpus_that_cannot_train_is_refused_with_its_cause(tmp_path, conversa
 def test_vectors_of_another_language_are_refused(tmp_path, animals):
     (tmp_path / "v.txt").write_text("hund 1 2\nkatze 3 4\ndog 5 6\n")
     with pytest.raises(InputError, match=r"v\.txt: has vectors for only 1 of"):
-        prepared(animals[0], vectors=str(tmp_path / "v.txt"))
+        with_vectors(animals[0], tmp_path / "v.txt")
 
 
 def test_vectors_have_an_encoding_of_their_own(tmp_path, animals):
     (tmp_path / "v.txt").write_bytes(b"caf\xe9 1 2\n")
     with pytest.raises(InputError, match=r"data\.vectors_encoding="):
-        prepared(animals[0], vectors=str(tmp_path / "v.txt"))
+        with_vectors(animals[0], tmp_path / "v.txt")
 
 
 def test_files_that_are_all_named_as_held_out_are_pooled(tmp_path):

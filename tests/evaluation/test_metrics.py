@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from tests.data.corpora import FIVE_PAIRS, prepare, split, themed_pairs
-from trainer.data.sif import Sif, unit_rows
-from trainer.data.vectors import compute_vectors
 from trainer.evaluation import metrics
 from trainer.evaluation.metrics import Scorer
+from trainer.features.sif import Sif, unit_rows
+from trainer.features.vectors import compute_vectors
 
 
 def scorer_of(pairs):

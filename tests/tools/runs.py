@@ -3,10 +3,11 @@
 import json
 import shutil
 
+from trainer.run_folder import RunFolder
+
 from tests import corpora
 from tests.jobs import tiny_job
 from trainer import task
-from trainer.run_folder import RunFolder
 
 
 def prepare_run(folder, with_graph):

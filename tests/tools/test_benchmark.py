@@ -3,6 +3,7 @@ import sys
 
 import pytest
 import yaml
+from trainer.run_folder import RunFolder
 
 from tools.benchmark import __main__ as command
 from tools.benchmark import flags, processes
@@ -17,7 +18,6 @@ from tools.benchmark.workers import products
 from tools.benchmark.workers.timing import time_calls, tokenise
 from trainer import task
 from trainer.errors import InputError
-from trainer.run_folder import RunFolder
 
 
 def trial(rate, last_loss=5.0):

@@ -2,9 +2,11 @@ from dataclasses import asdict
 
 import keras
 import numpy as np
+from scipy.optimize import approx_fprime
+from scipy.special import logsumexp
 
-from trainer.model.transe import TransE
-from trainer.training.transe import filtered_ranks, fit_transe
+from trainer.features.transe import _training_step, filtered_ranks, fit_transe
+from trainer.features.transe_model import TransE
 
 # Things 3..202 are of 40 kinds. Three relations each lead from a kind to an answer of its own.
 TRIPLES = np.array([(3 + i, r, 203 + 40 * r + i % 40) for i in range(200) for r in range(3)])
@@ -41,3 +43,28 @@ def test_other_true_answers_do_not_lower_a_rank():
     model.entities.assign([[np.cos(angle), np.sin(angle)] for angle in (0, 0.1, 0.3, 0.7)])
     true = np.array([[0, 0, 3], [0, 0, 1]])
     assert filtered_ranks(model, true[:1], true).tolist() == [[4, 3]]
+
+
+def test_a_step_is_adagrad_by_rows_on_the_cross_entropy_among_corrupted_heads_and_tails():
+    triples, candidates = np.array([[0, 0, 1], [0, 1, 2]]), np.array([3, 1, 3])
+
+    def loss(flat):
+        entities, relations = np.split(flat.reshape(-1, 3), [5])
+        units = entities / np.linalg.norm(entities, axis=1, keepdims=True)
+        total = 0
+        for h, r, t in triples:
+            for rivals in ([(c, t) for c in candidates], [(h, c) for c in candidates]):
+                heads, tails = units[np.transpose([(h, t), *rivals])]
+                logits = -3 * np.sum((heads + relations[r] - tails) ** 2, 1)
+                total += logsumexp(logits) - logits[0]
+        return total
+
+    model = TransE(entities=5, relations=2, size=3, seed=0)
+    step, squares = _training_step(model), 1e-6
+    wanted = np.concatenate(model.get_weights(), dtype=float)
+    for _ in range(3):
+        step(triples, candidates)
+        gradient = approx_fprime(wanted.ravel(), loss).reshape(-1, 3)
+        squares += np.mean(gradient**2, 1, keepdims=True)
+        wanted -= 0.1 * gradient / np.sqrt(squares)
+    np.testing.assert_allclose(np.concatenate(model.get_weights()), wanted, atol=1e-4)

@@ -1,4 +1,4 @@
-"""A corpus, ready for any model: its pairs as ids, its lexicon and its word vectors."""
+"""A corpus, ready for any model: its pairs as ids and its lexicon."""
 
 import tempfile
 from collections import Counter
@@ -7,17 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from trainer.config import DataConfig
+from trainer.config.schema import DataConfig
+from trainer.data import text
 from trainer.data.lexicon import Lexicon
-from trainer.data.readers import Corpus, read_vectors
-from trainer.data.sentences import MARKS, Pairs
-from trainer.data.splits import split_pairs
+from trainer.data.lineage import NO_PAIRS, TrainedPairs
+from trainer.data.readers import Corpus
+from trainer.data.sampling import sample_rows
+from trainer.data.sentences import Pairs
+from trainer.data.splits import new_pairs, split_pairs
 from trainer.data.turns import read_turns
-from trainer.data.vectors import compute_vectors
 from trainer.data.vocabulary import build_lexicon
-from trainer.errors import InputError
-
-_LEAST_VECTOR_COVERAGE = 0.1
 
 
 @dataclass(frozen=True)
@@ -36,18 +35,23 @@ class HeldOut:
 @dataclass(frozen=True)
 class Dialogues:
     lexicon: Lexicon
-    vectors: np.ndarray  # [lexicon's words, size]; zero for a word that has none.
     train: Pairs
     valid: HeldOut
     test: HeldOut
     report: dict[str, Any]  # What was read, kept and dropped.
 
 
-def prepare_dialogues(corpus: Corpus, config: DataConfig, parent: Lexicon | None) -> Dialogues:
+def prepare_dialogues(
+    corpus: Corpus,
+    config: DataConfig,
+    parent: Lexicon | None = None,
+    trained: TrainedPairs = NO_PAIRS,
+) -> Dialogues:
+    """`parent` is the vocabulary to keep, and `trained` the pairs that may not be held out."""
     dropped: Counter[str] = Counter()
     with tempfile.TemporaryFile() as spool:
-        turns = read_turns(corpus, max(config.max_post_words, config.max_reply_words + 1), spool)
-        splits = split_pairs(turns, config, dropped)
+        turns = read_turns(corpus, _longest(config, trained), spool)
+        splits = split_pairs(turns, config, trained, dropped)
         valid, test = splits["valid"], splits["test"]
         valid_texts = turns.texts(valid), turns.texts(valid + 1)
         test_texts = turns.texts(test), turns.texts(test + 1)
@@ -63,7 +67,6 @@ def prepare_dialogues(corpus: Corpus, config: DataConfig, parent: Lexicon | None
     del turns  # As large as the pairs themselves.
     lexicon, ids = build_lexicon(forms, pairs["train"], config, parent)
     pairs = {name: split.renumbered(ids) for name, split in pairs.items()}
-    vectors = _vectors(pairs["train"], lexicon, config)
     report = {
         "pairs": {name: len(posts) for name, posts in splits.items()},
         "vocabulary": lexicon.size,
@@ -76,20 +79,24 @@ def prepare_dialogues(corpus: Corpus, config: DataConfig, parent: Lexicon | None
         "examples": examples,
     }
     held_out = HeldOut(pairs["valid"], *valid_texts), HeldOut(pairs["test"], *test_texts)
-    return Dialogues(lexicon, vectors, pairs["train"], *held_out, report)
+    return Dialogues(lexicon, pairs["train"], *held_out, report)
 
 
-def _vectors(train: Pairs, lexicon: Lexicon, config: DataConfig) -> np.ndarray:
-    if not config.vectors:
-        # The run's seed stays out of this, so that all runs on a corpus share one yardstick.
-        return compute_vectors(train, lexicon, config.vector_size, seed=0)
-    vectors = read_vectors(config.vectors, lexicon.words, config.vectors_encoding)
-    vectors[: len(MARKS)] = 0
-    words = [at for at in range(len(MARKS), lexicon.size) if lexicon.words[at][0].isalpha()]
-    covered = int(vectors[words].any(axis=1).sum())
-    if covered < _LEAST_VECTOR_COVERAGE * len(words):
-        raise InputError(
-            f"{config.vectors}: has vectors for only {covered} of the vocabulary's {len(words)} "
-            "words. Give vectors in the corpus's language, or leave --vectors out to compute them."
-        )
-    return vectors
+def read_held_out(
+    corpus: Corpus, config: DataConfig, lexicon: Lexicon, trained: TrainedPairs
+) -> tuple[HeldOut, dict[str, int]]:
+    """Pairs of another corpus to measure a run on, and how many were left out, by reason."""
+    dropped: Counter[str] = Counter()
+    with tempfile.TemporaryFile() as spool:
+        turns = read_turns(corpus, _longest(config, trained), spool)
+        posts = new_pairs(turns, config, trained, dropped)
+        dropped["over_held_out_pairs"] = len(posts) - config.held_out_pairs
+        posts = posts[sample_rows(len(posts), config.held_out_pairs, seed=0)]
+        texts = turns.texts(posts), turns.texts(posts + 1)
+    pairs = Pairs(*(lexicon.encode(text.words(side)) for side in texts))
+    return HeldOut(pairs, *texts), dict(dropped + corpus.dropped)
+
+
+def _longest(config: DataConfig, trained: TrainedPairs) -> int:
+    """How many words of a turn are needed: one more than a reply may have shows that it is long."""
+    return max(config.max_post_words, config.max_reply_words + 1, trained.post_words.max(initial=0))

@@ -4,16 +4,21 @@ from collections import Counter
 
 import numpy as np
 
-from trainer.config import DataConfig
+from trainer.config.schema import DataConfig
+from trainer.data.lineage import TrainedPairs
+from trainer.data.sentences import Pairs
 from trainer.data.turns import SPLITS, Turns
 from trainer.errors import InputError
 
 _STOCK_PHRASE_WORDS = 5  # Anyone may say a reply this short, so it is no sign of a leak.
 
 
-def split_pairs(turns: Turns, config: DataConfig, dropped: Counter[str]) -> dict[str, np.ndarray]:
+def split_pairs(
+    turns: Turns, config: DataConfig, trained: TrainedPairs, dropped: Counter[str]
+) -> dict[str, np.ndarray]:
     """For each split, the turn that is each pair's post. The next turn is its reply."""
     posts = _usable_pairs(turns, config, dropped)
+    seen = _trained_on(turns, posts, trained)
     # With no train split, as when a corpus's sample is named valid.txt, names say nothing.
     named = turns.splits if (turns.splits == 0).any() else np.zeros_like(turns.splits)
     given = [name for at, name in enumerate(SPLITS) if (named == at).any()]
@@ -24,15 +29,41 @@ def split_pairs(turns: Turns, config: DataConfig, dropped: Counter[str]) -> dict
     if not len(splits.get("train", [])):
         raise InputError(_nothing_to_train_on(config, dropped))
     missing = [name for name in SPLITS if name not in given]
-    splits |= _cut(turns, splits["train"], missing, config)
+    splits |= _cut(turns, splits["train"], missing, config, seen)
     for name in SPLITS[1:]:
         splits[name] = _without_leaks(turns, splits[name], splits["train"], dropped)
+        splits[name] = _drop(splits[name], seen[splits[name]], "pair_in_ancestor", dropped)
         if not len(splits[name]):
             raise InputError(
                 f"{config.path}: no {name} pair is left once those that are empty, too long or "
-                f"also in train are removed. Leave the {name} split out to cut one from train."
+                f"trained on (here or by an --init_from run) are removed. Give new conversations "
+                f"for it, or leave the {name} split out to cut one from train."
             )
     return {name: splits[name] for name in SPLITS}
+
+
+def new_pairs(
+    turns: Turns, config: DataConfig, trained: TrainedPairs, dropped: Counter[str]
+) -> np.ndarray:
+    """The posts of the pairs that are not among `trained`: of the test split, if one is named."""
+    posts, test = _usable_pairs(turns, config, dropped), turns.splits == SPLITS.index("test")
+    posts = _without_duplicates(turns, posts[test[posts]] if test.any() else posts, dropped)
+    posts = _drop(posts, _trained_on(turns, posts, trained)[posts], "pair_in_train", dropped)
+    if not len(posts):
+        raise InputError(
+            f"{config.path}: no pair to measure on (dropped: {_reasons(dropped)}). "
+            "Give conversations that the run was not trained on."
+        )
+    return posts
+
+
+def _trained_on(turns: Turns, posts: np.ndarray, trained: TrainedPairs) -> np.ndarray:
+    """[turns]: whether the turn and the next one are a pair among `trained`."""
+    seen = np.zeros(len(turns.digests), bool)
+    if len(trained.digests):
+        pairs = Pairs(turns.sentences.take(posts), turns.sentences.take(posts + 1))
+        seen[posts] = trained.holds(pairs, turns.forms)
+    return seen
 
 
 def _usable_pairs(turns: Turns, config: DataConfig, dropped: Counter[str]) -> np.ndarray:
@@ -61,9 +92,12 @@ def _without_leaks(
 
 
 def _cut(
-    turns: Turns, train: np.ndarray, missing: list[str], config: DataConfig
+    turns: Turns, train: np.ndarray, missing: list[str], config: DataConfig, seen: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """Moves whole conversations out of train, in an order that only their text decides."""
+    """Moves whole conversations out of train, in an order that only their text decides.
+
+    Those with a `seen` pair go last, and only if there is no other for each split.
+    """
     _, firsts, owners, sizes = np.unique(
         turns.conversations[train], return_index=True, return_inverse=True, return_counts=True
     )
@@ -74,11 +108,19 @@ def _cut(
         )
     wanted = max(1, min(int(len(train) * config.held_out_share), config.held_out_pairs))
     oversize = np.where(sizes > 2 * wanted, sizes, 0)
-    waiting = np.lexsort([_pair_digests(turns, train[firsts]), oversize])
+    unseen = np.bincount(owners, ~seen[train])
+    waiting = np.lexsort(
+        [_pair_digests(turns, train[firsts]), oversize, unseen < sizes, unseen == 0]
+    )
+    spare = len(sizes) - 1  # Conversations that may leave train.
+    if missing and (whole := unseen == sizes).sum() >= len(missing):
+        spare = min(spare, whole.sum())
+        wanted = min(wanted, sizes[whole].sum() // len(missing))
     splits = {}
     for position, name in enumerate(missing):
         enough = int(np.searchsorted(np.cumsum(sizes[waiting]), wanted)) + 1
-        count = min(enough, len(waiting) - len(missing) + position)
+        count = min(enough, spare - len(missing) + position + 1)
+        spare -= count
         splits[name], waiting = train[np.isin(owners, waiting[:count])], waiting[count:]
     return splits | {"train": train[np.isin(owners, waiting)]}
 
@@ -92,10 +134,13 @@ def _drop(posts: np.ndarray, bad: np.ndarray, reason: str, dropped: Counter[str]
     return posts[~bad]
 
 
+def _reasons(dropped: Counter[str]) -> str:
+    return ", ".join(f"{count} {reason}" for reason, count in (+dropped).items()) or "nothing"
+
+
 def _nothing_to_train_on(config: DataConfig, dropped: Counter[str]) -> str:
-    reasons = ", ".join(f"{count} {reason}" for reason, count in (+dropped).items())
     return (
-        f"{config.path}: no pair to train on (dropped: {reasons or 'nothing'}). A pair is two "
+        f"{config.path}: no pair to train on (dropped: {_reasons(dropped)}). A pair is two "
         f"neighbouring turns, and its reply has at most data.max_reply_words="
         f"{config.max_reply_words} words."
     )

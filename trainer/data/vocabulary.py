@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from trainer.config import DataConfig
+from trainer.config.schema import DataConfig
 from trainer.data import text
 from trainer.data.lexicon import Lexicon
 from trainer.data.sentences import MARKS, UNKNOWN, Pairs, Sentences
 from trainer.errors import InputError
 
+_MOST_UNKNOWN_TO_A_PARENT = 0.25
 _SPELLING_SAMPLE = 500_000
 _ENGLISH_CAPITALS = ("i", "i'm", "i've", "i'll", "i'd")
 
@@ -23,12 +24,13 @@ def build_lexicon(
         counts[word] += count
     private = counts.pop(text.PRIVATE, 0)
     ranked = sorted(counts, key=lambda word: (-counts[word], word))
+    common = [word for word in ranked if counts[word] >= config.min_count][: config.max_vocabulary]
     if parent is None:
-        common = [word for word in ranked if counts[word] >= config.min_count]
-        vocabulary = [*MARKS, *common[: config.max_vocabulary]]
+        vocabulary = [*MARKS, *common]
         spellings = _spellings(vocabulary, forms, lowered, train.replies)
     else:
         vocabulary, spellings = parent.words[: parent.size], parent.spellings
+        _refuse_uncovered(counts, set(vocabulary), config)
     if len(vocabulary) == len(MARKS):
         raise InputError(
             f"{config.path}: no word occurs data.min_count={config.min_count} times in train. "
@@ -39,6 +41,16 @@ def build_lexicon(
     totals[UNKNOWN] = private
     lexicon = Lexicon(words, totals, len(vocabulary), spellings)
     return lexicon, np.array([lexicon.index.get(word, UNKNOWN) for word in lowered], np.int32)
+
+
+def _refuse_uncovered(counts: dict[str, int], vocabulary: set[str], config: DataConfig) -> None:
+    unknown = sum(count for word, count in counts.items() if word not in vocabulary)
+    if (rate := unknown / max(sum(counts.values()), 1)) > _MOST_UNKNOWN_TO_A_PARENT:
+        raise InputError(
+            f"{config.path}: {rate:.0%} of its words are unknown to the --init_from run, whose "
+            f"vocabulary would be kept; the limit is {_MOST_UNKNOWN_TO_A_PARENT:.0%}. "
+            "Train without --init_from, or start from a run in this corpus's language."
+        )
 
 
 def _count(sentences: Sentences, size: int) -> np.ndarray:

@@ -1,1 +1,1 @@
-"""One search loop, with its choosers and rules."""
+"""One search loop, with its samplers, logit processors and reranking. It knows no model."""

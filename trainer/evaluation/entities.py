@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trainer.data.graph import Graph
 from trainer.data.lexicon import Lexicon
 from trainer.data.sentences import MARKS, UNKNOWN, Sentences
 from trainer.evaluation.word_metrics import Texts, share
+from trainer.features.graph import Graph
 
 
 class EntityCounts(NamedTuple):

@@ -4,9 +4,9 @@ import numpy as np
 
 from trainer.data.lexicon import Lexicon
 from trainer.data.sentences import Pairs
-from trainer.data.sif import Sif, unit_rows
 from trainer.evaluation import word_metrics
 from trainer.evaluation.word_metrics import Texts, share
+from trainer.features.sif import Sif, unit_rows
 
 COMMON_WORDS = 2_000
 

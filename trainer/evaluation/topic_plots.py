@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from trainer.data.topics import Topics
+from trainer.features.topics import Topics
 
 
 def plot_topics(topics: Topics) -> dict[str, bytes]:

@@ -6,8 +6,8 @@ from html import escape
 from string import punctuation
 from typing import NamedTuple
 
-from trainer.data.topics import Topics
 from trainer.evaluation.topic_plots import plot_topics
+from trainer.features.topics import Topics
 
 _HEADINGS = ["topic", "replies", "share", "key words", "typical replies"]
 # No dialect of Markdown or HTML reads a character reference as markup.

@@ -1,18 +1,19 @@
 """Writes the module as the next version in TF Serving's layout."""
 
+from typing import Any
+
 import tensorflow as tf
 from tensorflow_serving.apis import prediction_log_pb2
 
-from trainer.export.module import TextToText
+from trainer.export.signatures import TextToText
+from trainer.run import storage
+from trainer.run.folder import EXPORT_METRICS
 
 _MODEL_NAME = "rejoinder"
 
 
-def export(module: TextToText, base: str) -> str:
+def export(module: TextToText, base: str, version: int, metrics: dict[str, Any]) -> str:
     """Servers poll `base` for numbered folders, so a version gets its number only when whole."""
-    tf.io.gfile.makedirs(base)
-    names = [name.rstrip("/") for name in tf.io.gfile.listdir(base)]
-    version = 1 + max((int(name) for name in names if name.isdecimal()), default=0)
     unfinished = f"{base}/.unfinished-{version}"
     if tf.io.gfile.exists(unfinished):
         tf.io.gfile.rmtree(unfinished)
@@ -20,10 +21,11 @@ def export(module: TextToText, base: str) -> str:
     root = tf.Module()
     graphs = (signature.get_concrete_function() for signature in module.signatures.values())
     root.weights = list({id(used): used for graph in graphs for used in graph.variables}.values())
-    root.table = module.speller.table
+    root.resources = module.resources
     options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
     tf.saved_model.save(root, unfinished, module.signatures, options)
     _write_warmup(module, f"{unfinished}/assets.extra")
+    storage.write_json(f"{unfinished}/{EXPORT_METRICS}", metrics)
     _publish(unfinished, f"{base}/{version}")
     return f"{base}/{version}"
 

@@ -3,14 +3,15 @@
 import json
 import os
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import tensorflow as tf
 
 from trainer.data.batches import Batch
 from trainer.errors import InputError
-from trainer.model.noise import Noise
-from trainer.training.hardware import configure_runtime
+from trainer.training.hardware import grow_gpu_memory
+from trainer.training.rng import Rng
 
 
 class Cluster:
@@ -28,8 +29,13 @@ class Cluster:
     @classmethod
     def from_environment(cls) -> "Cluster":
         """All visible GPUs, on every worker that TF_CONFIG names."""
-        described = _tf_config()
-        configure_runtime()
+        return cls._described(os.environ.get("TF_CONFIG") or "{}")
+
+    @classmethod
+    @cache  # A second mirrored strategy in a process would reuse the first's collective keys.
+    def _described(cls, tf_config: str) -> "Cluster":
+        described = _parsed(tf_config)
+        grow_gpu_memory()
         jobs = described.get("cluster", {})
         workers = sum(map(len, jobs.values()))
         if workers > 1:
@@ -44,7 +50,7 @@ class Cluster:
         return cls(tf.distribute.OneDeviceStrategy(gpus[0] if gpus else "CPU:0"))
 
     def on_shares(
-        self, work: Callable[[Batch, Noise], Any], batch: Batch, seed: int, step: Any
+        self, work: Callable[[Batch, Rng], Any], batch: Batch, seed: int, step: Any
     ) -> Any:
         """Runs `work` on each replica's rows of the global batch, and adds up the results."""
 
@@ -55,7 +61,7 @@ class Cluster:
                 if self.replicas == 1
                 else Batch(*(part[replica :: self.replicas] for part in batch))
             )
-            return work(share, Noise(seed, step, replica, self.replicas))
+            return work(share, Rng(seed, step, replica, self.replicas))
 
         return self.total(self.strategy.run(on_share))
 
@@ -84,12 +90,12 @@ class Cluster:
         self.from_chief(0.0)
 
 
-def _tf_config() -> dict[str, Any]:
+def _parsed(tf_config: str) -> dict[str, Any]:
     example = (
         '{"cluster": {"worker": ["a:2222", "b:2222"]}, "task": {"type": "worker", "index": 0}}'
     )
     try:
-        described = json.loads(os.environ.get("TF_CONFIG") or "{}")
+        described = json.loads(tf_config)
         jobs = described.get("cluster", {})
         if set(jobs) - {"chief", "worker"}:
             raise InputError(

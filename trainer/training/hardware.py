@@ -1,26 +1,36 @@
 """Settings that follow from the machine."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import keras
 import tensorflow as tf
 
 
-def set_precision(wanted: str) -> str:
-    """bfloat16 where the hardware multiplies it natively; anywhere else it is slower."""
+@contextmanager
+def precision(wanted: str) -> Iterator[str]:
+    """For the layers built inside. "auto" is bfloat16 where the hardware multiplies it natively."""
     if wanted == "auto":
         wanted = "mixed_bfloat16" if _has_bfloat16() else "float32"
+    policy, settings = keras.config.dtype_policy(), tf.config.experimental
+    tensor_float_32 = settings.tensor_float_32_execution_enabled()
     keras.config.set_dtype_policy(wanted)
-    return wanted
+    # On a GPU, TensorFloat-32 would make float32 results differ from what a CPU serves.
+    settings.enable_tensor_float_32_execution(wanted != "float32")
+    try:
+        yield wanted
+    finally:
+        keras.config.set_dtype_policy(policy)
+        settings.enable_tensor_float_32_execution(tensor_float_32)
 
 
-def configure_runtime() -> None:
-    """Must come before the first op."""
+def grow_gpu_memory() -> None:
+    """Takes effect only before the first op. A program that has run one keeps its own choice."""
     for gpu in tf.config.list_physical_devices("GPU"):
-        tf.config.experimental.set_memory_growth(gpu, True)
-    # This pass regroups sums differently in each process, and a resumed run has to be exact.
-    tf.config.optimizer.set_experimental_options({"arithmetic_optimization": False})
+        with suppress(RuntimeError):
+            tf.config.experimental.set_memory_growth(gpu, True)
 
 
 def _has_bfloat16() -> bool:

@@ -3,6 +3,7 @@
 import math
 import signal
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,16 +14,24 @@ from tqdm import tqdm
 
 from trainer.data.batches import Batch
 from trainer.errors import InputError, Interrupted
-from trainer.training.checkpoints import Checkpoints, Progress
+from trainer.run.checkpoints import Checkpoints, Progress
 from trainer.training.cluster import Cluster
-from trainer.training.stage import Move, Stage
+from trainer.training.stage import Stage, Update
 from trainer.training.steps import Means, Sums, training_step
 from trainer.training.summaries import Summaries
 
 _LOG_STEPS = 50
 _STOP_CHECK_STEPS = 10  # Workers stop together, which takes a round of messages.
 _MOST_SKIPPED_STEPS = 20
-_SHOWN = ("perplexity", "dist_2", "lift", "accuracy_real", "accuracy_fake", "accuracy_mismatched")
+_SHOWN = (
+    "perplexity",
+    "unknown_rate",
+    "dist_2",
+    "lift",
+    "accuracy_real",
+    "accuracy_fake",
+    "accuracy_mismatched",
+)
 
 
 @dataclass
@@ -33,7 +42,7 @@ class Loop:
     seed: int
     checkpoint_steps: int
     progress: dict[str, Progress] = field(default_factory=dict)
-    compiled: dict[Move, Callable[[Batch, int], Sums]] = field(default_factory=dict)
+    compiled: dict[Update, Callable[[Batch, int], Sums]] = field(default_factory=dict)
     stop_signal: int = 0
 
     def run(self, stages: Sequence[Stage]) -> dict[str, Progress]:
@@ -49,7 +58,8 @@ class Loop:
                     self._begin(
                         stage,
                         progress,
-                        from_best=position > 0 and stages[position - 1].merit is not None,
+                        from_best=position > 0
+                        and stages[position - 1].selection_metric is not None,
                     )
                 if not _is_over(stage, progress):
                     self._train(stage, progress)
@@ -64,9 +74,9 @@ class Loop:
             self._validate(stage, progress)
 
     def _train(self, stage: Stage, progress: Progress) -> None:
-        for move in stage.moves:
-            self.compiled.setdefault(move, training_step(move, self.cluster, self.seed))
-        steps = [self.compiled[move] for move in stage.moves]
+        for update in stage.updates:
+            self.compiled.setdefault(update, training_step(update, self.cluster, self.seed))
+        steps = [self.compiled[update] for update in stage.updates]
         meter, skipped = Means(), 0
         with _progress_bar(stage, progress, self.cluster.is_chief) as bar:
             while not _is_over(stage, progress):
@@ -116,16 +126,18 @@ class Loop:
         self.summaries.validation(validation, self._total_steps())
         progress.first = progress.first or validation.scalars
         improved = False
-        if stage.merit is not None:
-            merit = self.cluster.from_chief(stage.merit(validation.scalars, progress.first))
-            improved = math.isfinite(merit) and (
-                progress.best_merit is None
-                or merit > progress.best_merit
-                or (merit == progress.best_merit and not stage.start_competes)
+        if stage.selection_metric is not None:
+            score = self.cluster.from_chief(
+                stage.selection_metric(validation.scalars, progress.first)
+            )
+            improved = math.isfinite(score) and (
+                progress.best_score is None
+                or score > progress.best_score
+                or (score == progress.best_score and not stage.start_competes)
             )
             progress.waited = 0 if improved else progress.waited + 1
             if improved:
-                progress.best_merit, progress.best_step = merit, progress.step
+                progress.best_score, progress.best_step = score, progress.step
                 self.checkpoints.save_best(self._total_steps())
         if self.cluster.is_chief:
             shown = [
@@ -154,7 +166,10 @@ class Loop:
         def note(number: int, frame: object) -> None:
             self.stop_signal = number
 
-        before = {number: signal.signal(number, note) for number in (signal.SIGTERM, signal.SIGINT)}
+        # Only the main thread may handle signals. In another, they are the program's own affair.
+        in_main_thread = threading.current_thread() is threading.main_thread()
+        numbers = (signal.SIGTERM, signal.SIGINT) if in_main_thread else ()
+        before = {number: signal.signal(number, note) for number in numbers}
         try:
             yield
         finally:

@@ -27,7 +27,7 @@ def warm_then_decay(rate: float, steps: int, warmup: float) -> Schedule:
     return at
 
 
-class _Update(NamedTuple):
+class _Scalars(NamedTuple):
     """The scalars of one update. With a gradient that is not finite, they change nothing."""
 
     rate: tf.Tensor
@@ -38,7 +38,7 @@ class _Update(NamedTuple):
     beta_2_power: tf.Tensor
 
 
-class Optimizer(tf.Module):
+class Optimizer:
     """Takes gradients that are already summed over replicas, so that clipping sees the whole.
 
     The rate comes from the schedule at each step and is not saved. Matrices decay; vectors do not.
@@ -52,8 +52,9 @@ class Optimizer(tf.Module):
         weight_decay: float = 0.0,
         clip_norm: float = 1.0,
         muon: bool = False,
+        name: str = "optimizer",
     ) -> None:
-        super().__init__()
+        self.name = name
         self.schedule, self.weight_decay, self.clip_norm = schedule, weight_decay, clip_norm
         self.names, self.moved = list(weights), list(weights.values())
         self.means = {name: _zeros(weight) for name, weight in weights.items()}
@@ -65,13 +66,23 @@ class Optimizer(tf.Module):
         self.updates = tf.Variable(0.0, trainable=False)
         self.product_dtype = keras.config.dtype_policy().compute_dtype
 
+    @property
+    def state(self) -> dict[str, tf.Variable]:
+        """What a resumed run needs of it, by the names under which that is stored."""
+        slots = {"mean": self.means, "square": self.squares}
+        return {f"{self.name}/updates": self.updates} | {
+            f"{self.name}/{kind}/{name}": slot
+            for kind, named in slots.items()
+            for name, slot in named.items()
+        }
+
     def apply(
         self, strategy: tf.distribute.Strategy, gradients: Sequence[tf.Tensor], step: tf.Tensor
     ) -> tf.Tensor:
         """Returns the gradient's norm. If that is not finite, nothing changes."""
         norm = tf.linalg.global_norm(gradients)
         finite, updates = tf.math.is_finite(norm), self.updates + 1
-        update = _Update(
+        update = _Scalars(
             tf.where(finite, self.schedule(step), 0.0),
             tf.where(finite, self.clip_norm / tf.maximum(norm, self.clip_norm), 0.0),
             *(tf.where(finite, beta, 1.0) for beta in (_BETA_1, _BETA_2)),
@@ -92,7 +103,7 @@ class Optimizer(tf.Module):
     def _adam(
         self,
         weight: tf.Variable,
-        update: _Update,
+        update: _Scalars,
         gradient: tf.Tensor,
         mean: tf.Variable,
         square: tf.Variable,
@@ -113,7 +124,7 @@ class Optimizer(tf.Module):
         )
 
     def _muon(
-        self, weight: tf.Variable, update: _Update, gradient: tf.Tensor, mean: tf.Variable
+        self, weight: tf.Variable, update: _Scalars, gradient: tf.Tensor, mean: tf.Variable
     ) -> None:
         momentum = update.beta_1 * mean + gradient
         mean.assign(momentum)

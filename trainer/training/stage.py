@@ -1,4 +1,4 @@
-"""What the loop needs to know about a stage: which losses move which weights, and when."""
+"""What the loop needs to know about a stage: which losses update which weights, and when."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, Protocol
 import tensorflow as tf
 
 from trainer.data.batches import Batch
-from trainer.model.noise import Noise
 from trainer.training.optimizer import Optimizer
+from trainer.training.rng import Rng
 
 
 class Loss(NamedTuple):
@@ -25,10 +25,10 @@ def summed(values: tf.Tensor, counted: tf.Tensor, weight: Any = 0.0) -> Loss:
     return Loss(total, tf.math.count_nonzero(counted, dtype=tf.float32), weight)
 
 
-Losses = Callable[[Batch, Noise, tf.Tensor], dict[str, Loss]]
+Losses = Callable[[Batch, Rng, tf.Tensor], dict[str, Loss]]
 
 
-class Move(NamedTuple):
+class Update(NamedTuple):
     """One kind of training step. Only the optimiser's weights change."""
 
     losses: Losses
@@ -51,10 +51,10 @@ class Stage:
     name: str
     steps: int
     batches: BatchSource
-    moves: Sequence[Move]  # Taken in turn, one a step.
+    updates: Sequence[Update]  # Taken in turn, one a step.
     validate: Callable[[], Validation]
     validate_every: int
     # How good a validation is, given the stage's first. None: the generator is not being trained.
-    merit: Callable[[Mapping[str, float], Mapping[str, float]], float] | None = None
+    selection_metric: Callable[[Mapping[str, float], Mapping[str, float]], float] | None = None
     start_competes: bool = False  # Whether the weights that it starts from can be the best.
     patience: int = 0  # Validations without a new best that end the stage; 0 never does.

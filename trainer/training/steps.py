@@ -7,9 +7,9 @@ import numpy as np
 import tensorflow as tf
 
 from trainer.data.batches import Batch, filled
-from trainer.model.noise import Noise
 from trainer.training.cluster import Cluster
-from trainer.training.stage import Losses, Move
+from trainer.training.rng import Rng
+from trainer.training.stage import Losses, Update
 
 Sums = dict[str, np.ndarray]  # A total and a count for each name.
 
@@ -17,15 +17,13 @@ ID_ROWS = tf.TensorSpec([None, None], tf.int32)
 BATCH = Batch(ID_ROWS, ID_ROWS, tf.TensorSpec([None], tf.int32))
 
 
-def training_step(move: Move, cluster: Cluster, seed: int) -> Callable[[Batch, int], Sums]:
-    weights = move.optimizer.moved
+def training_step(update: Update, cluster: Cluster, seed: int) -> Callable[[Batch, int], Sums]:
+    weights = update.optimizer.moved
 
     def step(batch: Batch, number: tf.Tensor) -> dict[str, tf.Tensor]:
-        def gradients_of(
-            share: Batch, noise: Noise
-        ) -> tuple[list[tf.Tensor], dict[str, tf.Tensor]]:
+        def gradients_of(share: Batch, rng: Rng) -> tuple[list[tf.Tensor], dict[str, tf.Tensor]]:
             with tf.GradientTape() as tape:
-                losses = move.losses(share, noise, number)
+                losses = update.losses(share, rng, number)
                 terms = [
                     loss for loss in losses.values() if tf.is_tensor(loss.weight) or loss.weight
                 ]
@@ -42,7 +40,7 @@ def training_step(move: Move, cluster: Cluster, seed: int) -> Callable[[Batch, i
             return dense, {name: tf.stack(loss[:2]) for name, loss in losses.items()}
 
         gradients, sums = cluster.on_shares(gradients_of, batch, seed, number)
-        norm = move.optimizer.apply(cluster.strategy, gradients, number)
+        norm = update.optimizer.apply(cluster.strategy, gradients, number)
         return sums | {"gradient_norm": tf.stack([norm, 1.0])}
 
     return _callable(step, cluster)
@@ -52,8 +50,8 @@ def measurement(losses: Losses, cluster: Cluster) -> Callable[[Iterable[Batch]],
     """A function that gives the mean of each loss over batches, and moves nothing."""
 
     def step(batch: Batch, number: tf.Tensor) -> dict[str, tf.Tensor]:
-        def sums_of(share: Batch, noise: Noise) -> dict[str, tf.Tensor]:
-            return {name: tf.stack(loss[:2]) for name, loss in losses(share, noise, number).items()}
+        def sums_of(share: Batch, rng: Rng) -> dict[str, tf.Tensor]:
+            return {name: tf.stack(loss[:2]) for name, loss in losses(share, rng, number).items()}
 
         return cluster.on_shares(sums_of, batch, 0, number)
 

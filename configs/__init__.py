@@ -1,1 +1,0 @@
-"""One YAML file for each model and size."""

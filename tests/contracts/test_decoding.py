@@ -1,0 +1,62 @@
+"""Every decoding setting of every generator, through the loaded export.
+
+A graph is optimised when it is loaded, and that can change what it computes. So the yardstick is
+the live model, run op by op.
+"""
+
+from dataclasses import fields
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from serving.saved_model import SavedModel
+from tests import corpora
+from tests.generators import config_of, data_of, distinct, generator_of
+from trainer.config.schema import DecodeConfig
+from trainer.decoding.keys import post_keys
+from trainer.export.saved_model import export
+from trainer.models.seq2seq.text_to_text import Seq2SeqText
+
+SETTINGS = {
+    "serving_default": {"beam_size": 4, "length_bonus": 1.5, "no_repeat": 2},
+    "sampled": {"temperature": 0.9, "top_p": 0.8, "min_words": 3, "latent_scale": 1.0},
+    "mmi": {"anti_lm_weight": 0.5, "anti_lm_words": 3, "beam_size": 2, "entity_bonus": 0.0},
+    "drafts": {"drafts": 3, "relevance": 0.5, "echo_penalty": 1.0, "topic_emphasis": 2.0},
+    "beam_drafts": {"drafts": 2, "beam_size": 3, "topic_contrast": 1.0, "no_repeat": 0},
+}
+PLAIN = DecodeConfig(max_words=5, min_words=2)
+POSTS = [post for post, _ in corpora.pairs()[::12]] + ["", "I saw a zorble and a wombat.", "你好"]
+
+
+def test_no_setting_is_left_out():
+    tried = {key for settings in SETTINGS.values() for key in settings}
+    # Tuning only chooses the other MMI settings; the contracts of the mmi config run it.
+    assert tried | {"max_words", "tune_anti_lm"} == {field.name for field in fields(DecodeConfig)}
+
+
+@pytest.mark.parametrize("name", distinct("model", "planner", "knowledge"))
+def test_a_post_gets_the_live_models_reply_alone_and_in_a_batch(name, animals, tmp_path):
+    config = config_of(name)
+    data = data_of(config, animals)
+    model, modules = generator_of(config, data, 0.25), {}
+    model.embedding.freeze()
+    for key, settings in SETTINGS.items():
+        config = config.replace(decode=PLAIN.replace(**settings).as_dict())
+        modules[key] = Seq2SeqText(model, data, config)
+    together = SimpleNamespace(
+        signatures={key: module.signatures["serving_default"] for key, module in modules.items()},
+        resources=[module.resources for module in modules.values()],
+    )
+    loaded = SavedModel(export(together, str(tmp_path), 1, {}))
+    for key, module in modules.items():
+        posts = module.tokenizer.encode(tf.constant(POSTS), config.data.max_post_words)
+        live = module.replier.reply(posts.ids, post_keys(posts.ids))
+        wanted = list(module.tokenizer.decode(live.ids, posts).numpy())
+        batch = loaded.run(key, {"post": [post.encode() for post in POSTS]})
+        alone = [loaded.run(key, {"post": [post.encode()]}) for post in POSTS]
+        assert len(set(wanted)) > 2, key
+        assert batch["reply"] == [row["reply"][0] for row in alone] == wanted, key
+        for log_probs in (batch["log_prob"], [row["log_prob"][0] for row in alone]):
+            np.testing.assert_allclose(log_probs, live.log_probs, atol=2e-3, err_msg=key)

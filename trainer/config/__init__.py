@@ -1,0 +1,1 @@
+"""Every setting: its schema, how it is changed, and how a job's are settled."""

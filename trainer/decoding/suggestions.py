@@ -1,0 +1,64 @@
+"""Chooses replies to offer beside the best one: likely ones that say something else."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from trainer.data.sentences import END, PAD
+from trainer.decoding import reranking
+
+_RARE = 2e-3  # A word of this share of the text counts half as much as a very rare one.
+_SAME_SUBSTANCE = 0.5
+_MOST_NATS_BEHIND = 0.5
+
+
+class Suggester:
+    """Two replies are the same in substance if the words that they share carry half the weight of
+    either. Rare words weigh most, and "I'm" is the same word as "Im".
+    """
+
+    def __init__(self, words: Sequence[str], counts: np.ndarray) -> None:
+        """`words` are the vocabulary, and `counts` how often training saw each."""
+        firsts: dict[str, int] = {}
+        stems = np.array([firsts.setdefault(_stem(word), at) for at, word in enumerate(words)])
+        shares = np.bincount(stems, counts, len(words)) / max(counts.sum(), 1)
+        weights = _RARE / (_RARE + shares) * [any(map(str.isalnum, word)) for word in words]
+        weights[: END + 1] = 0
+        self._stems = tf.constant(stems, tf.int32)
+        self._weights = tf.constant([*weights, 1.0], tf.float32)
+
+    def __call__(
+        self, reply: tf.Tensor, others: tf.Tensor, log_probs: tf.Tensor, count: int
+    ) -> tf.Tensor:
+        """[rows, count, longest]: the best of `others` [rows, n, longest] to offer after `reply`
+        [rows, any], by their `log_probs` [rows, n]. Padding fills a place for which none is good.
+        """
+        scores = log_probs / tf.math.count_nonzero(others, 2, dtype=tf.float32)
+        open_ = scores >= tf.reduce_max(scores, 1, keepdims=True) - _MOST_NATS_BEHIND
+        chosen = [reply]
+        for _ in range(count):
+            open_ &= ~self._same(others, chosen[-1][:, None])
+            best = reranking.best(others, tf.where(open_, scores, tf.float32.min))
+            chosen.append(tf.where(tf.reduce_any(open_, 1, keepdims=True), best, PAD))
+        return tf.stack(chosen[1:], 1)
+
+    def _same(self, first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
+        """[rows, n, a] and [rows, 1, b] -> [rows, n]"""
+        size = self._stems.shape[0]
+        first, second = (
+            tf.where(ids < size, tf.gather(self._stems, tf.minimum(ids, size - 1)), ids)
+            for ids in (first, second)
+        )
+        equal = first[..., None] == second[..., None, :]
+
+        def covered(stems: tf.Tensor, shared: tf.Tensor) -> tf.Tensor:
+            weights = tf.gather(self._weights, tf.minimum(stems, size))
+            found = tf.reduce_sum(tf.where(shared, weights, 0.0), 2)
+            return found >= _SAME_SUBSTANCE * tf.reduce_sum(weights, 2)
+
+        return covered(first, tf.reduce_any(equal, 3)) | covered(second, tf.reduce_any(equal, 2))
+
+
+def _stem(word: str) -> str:
+    return word.replace("'", "")

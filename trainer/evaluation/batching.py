@@ -1,0 +1,30 @@
+"""Runs many texts through a signature."""
+
+import math
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import tensorflow as tf
+
+from trainer.data import text
+
+Signature = Callable[..., dict[str, tf.Tensor]]
+
+_ROWS_AT_ONCE = 128
+_BATCHES_AT_ONCE = 2  # A search is a chain of small ops, which keeps only one core busy.
+
+
+def in_batches(signature: Signature, **texts: Sequence[str]) -> dict[str, np.ndarray]:
+    """The outputs, in the rows' order. Rows go together whose last input is of similar length."""
+    order = np.argsort([len(row) for row in [*texts.values()][-1]], kind="stable")
+
+    def call(rows: np.ndarray) -> dict[str, tf.Tensor]:
+        columns = {name: [column[row] for row in rows] for name, column in texts.items()}
+        return signature(**{name: text.as_tensor(column) for name, column in columns.items()})
+
+    first, *rest = np.array_split(order, math.ceil(len(order) / _ROWS_AT_ONCE))
+    with ThreadPoolExecutor(_BATCHES_AT_ONCE) as threads:
+        parts = [call(first), *threads.map(call, rest)]  # The first call traces, in this thread.
+    places = np.argsort(order)
+    return {name: np.concatenate([part[name] for part in parts])[places] for name in parts[0]}

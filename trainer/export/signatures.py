@@ -1,0 +1,147 @@
+"""The text-to-text module: all that validation, evaluation and export see of a model."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from trainer.config.schema import Config
+
+Outputs = dict[str, tf.Tensor]
+
+SUGGESTIONS = 3
+MOST_SCORED_TOKENS = 512
+_MOST_TEMPERATURE = 100.0
+
+
+class Controls(NamedTuple):
+    """How a caller steers each row, with every value already within range."""
+
+    temperatures: tf.Tensor
+    seeds: tf.Tensor
+    limits: tf.Tensor  # The most tokens.
+    topics: tf.Tensor  # -1: the model picks.
+    first_words: tf.Tensor  # Empty, or not a word of the model: the model picks.
+
+
+class Answers(NamedTuple):
+    """[rows] each."""
+
+    reply: tf.Tensor
+    log_prob: tf.Tensor
+    topic: tf.Tensor  # -1 without topics.
+    triples: tf.Tensor  # The facts that the reply copied from, joined by "; ".
+
+
+class TextToText(ABC):
+    """A family writes the abstract methods in graph ops, from [rows] of text to [rows] of results.
+
+    This one object is both evaluated and exported. No row may fail a batch or depend on another,
+    since a server merges its callers' rows; and no method may write state.
+    """
+
+    def __init__(self, config: Config, topics: Sequence[str] = (), knowledge: bool = False) -> None:
+        """`topics` are each topic's key words; `knowledge` says whether it copies facts."""
+        self.config, self.topics, self.knowledge = config, list(topics), knowledge
+        self.resources: list[Any] = []  # The tables and assets that its graphs use.
+        self.tuned: dict[str, float] = {}  # Decoding settings that were chosen on validation.
+
+    @abstractmethod
+    def reply(self, post: tf.Tensor) -> Answers:
+        """Decoded as the config says."""
+
+    @abstractmethod
+    def generate(self, post: tf.Tensor, controls: Controls) -> Answers: ...
+
+    @abstractmethod
+    def suggest(self, post: tf.Tensor) -> tf.Tensor:
+        """[rows, 3]: the reply, then others that differ from it in substance, or empty texts."""
+
+    @abstractmethod
+    def score(self, post: tf.Tensor, reply: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """log P(reply | post), and the number of tokens that it covers."""
+
+    @abstractmethod
+    def can_start_with(self, word: tf.Tensor) -> tf.Tensor: ...
+
+    @abstractmethod
+    def unknown_rate(self, replies: Sequence[str]) -> float:
+        """The share of these replies' tokens that are outside the model's vocabulary."""
+
+    def own_metrics(
+        self, posts: Sequence[str], replies: Sequence[str], scores: Mapping[str, np.ndarray]
+    ) -> dict[str, float]:
+        """Figures that only this family has, given what the `score` signature made of the pairs."""
+        return {}
+
+    @cached_property
+    def signatures(self) -> dict[str, tf.types.experimental.PolymorphicFunction]:
+        def serving_default(post: tf.Tensor) -> Outputs:
+            answers = explain(post)
+            return {name: answers[name] for name in ("reply", "log_prob")}
+
+        def score(post: tf.Tensor, reply: tf.Tensor) -> Outputs:
+            return dict(zip(("log_prob", "tokens"), self.score(post, reply), strict=True))
+
+        text, whole = tf.string, tf.int32
+        explain = _traced(lambda post: self.reply(post)._asdict(), post=text)
+        return {
+            "serving_default": _traced(serving_default, post=text),
+            "explain": explain,
+            "generate": _traced(
+                self._generate,
+                post=text,
+                temperature=tf.float32,
+                seed=whole,
+                max_words=whole,
+                topic=whole,
+                first_word=text,
+            ),
+            "suggest": _traced(lambda post: {"replies": self.suggest(post)}, post=text),
+            "score": _traced(score, post=text, reply=text),
+            "describe": _traced(self._describe, first_word=text),
+        }
+
+    def _generate(
+        self,
+        post: tf.Tensor,
+        temperature: tf.Tensor,
+        seed: tf.Tensor,
+        max_words: tf.Tensor,
+        topic: tf.Tensor,
+        first_word: tf.Tensor,
+    ) -> Outputs:
+        """A value out of range is clamped, or left to the model."""
+        limit = self.config.decode.max_words
+        controls = Controls(
+            tf.where(temperature > 0, tf.minimum(temperature, _MOST_TEMPERATURE), 0.0),
+            seed,
+            tf.where(max_words > 0, tf.minimum(max_words, limit), limit),
+            tf.where(topic < len(self.topics), topic, -1),
+            first_word,
+        )
+        return self.generate(post, controls)._asdict()
+
+    def _describe(self, first_word: tf.Tensor) -> Outputs:
+        """What a client needs in order to check its steering before it sends it."""
+        card = {
+            "name": self.config.name,
+            "topics": self.topics,
+            "knowledge": self.knowledge,
+            "temperature": self.config.decode.temperature,
+            "max_words": self.config.decode.max_words,
+            "explains": True,
+        }
+        known = self.can_start_with(first_word) | (first_word == "")
+        return {"known": known, "card": tf.fill(tf.shape(first_word), json.dumps(card))}
+
+
+def _traced(
+    method: Callable[..., Outputs], **inputs: tf.DType
+) -> tf.types.experimental.PolymorphicFunction:
+    specs = [tf.TensorSpec([None], dtype, name) for name, dtype in inputs.items()]
+    return tf.function(method, input_signature=specs, autograph=False)

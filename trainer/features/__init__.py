@@ -1,0 +1,1 @@
+"""What is computed from words: vectors, topics, the knowledge graph and TransE."""

@@ -1,0 +1,1 @@
+"""One job, from input files to an export. It knows no model family by name."""

@@ -1,1 +1,0 @@
-"""The encoder-decoder and the parts that plug into it."""

@@ -1,0 +1,58 @@
+"""What a job sees of a model, whatever its family."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+import numpy as np
+import tensorflow as tf
+
+from trainer.config.schema import Config
+from trainer.export.signatures import TextToText
+from trainer.features.prepared import Prepared
+from trainer.training.inputs import TrainingInputs
+from trainer.training.stage import Stage
+
+
+class Model(ABC):
+    """One run's model. A family is a subclass, listed in `models/registry.py`.
+
+    It turns the prepared words into tokens of its own, and builds its layers in its constructor.
+    """
+
+    def __init__(self, config: Config, data: Prepared, training: bool = False) -> None:
+        """Only a model built for `training` may use ops that need a GPU."""
+        self.config, self.data = config, data
+
+    @property
+    @abstractmethod
+    def weights(self) -> dict[str, tf.Variable]:
+        """By the names under which they are stored."""
+
+    @abstractmethod
+    def stages(self, inputs: TrainingInputs) -> list[Stage]: ...
+
+    @abstractmethod
+    def live_module(self) -> TextToText:
+        """Follows the weights as they train, and decodes plainly, to show them alone."""
+
+    @abstractmethod
+    def final_module(self) -> TextToText:
+        """What is evaluated and exported. The weights may not change after this call."""
+
+    @abstractmethod
+    def inherit(self, parent: Self, values: Mapping[str, np.ndarray]) -> list[str]:
+        """Starts from a parent's weights, and lists those for which it had none."""
+
+    @abstractmethod
+    def token_vectors(self) -> tuple[Sequence[str], np.ndarray]:
+        """Tokens from common to rare, and their embeddings, for TensorBoard's projector."""
+
+    def figures(self) -> dict[str, bytes]:
+        """PNGs by name, which TensorBoard shows at each validation."""
+        return {}
+
+    @classmethod
+    def is_pretrained_by(cls, parent: Config, config: Config, same_triples: bool) -> bool:
+        """Whether a parent that was trained on the same corpus makes the first stage needless."""
+        return False

@@ -1,0 +1,1 @@
+"""Keras layers that any model family can use."""

@@ -1,0 +1,196 @@
+"""Replies to posts, from ids to ids: plans, searches, and chooses among drafts."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from trainer.config.schema import DecodeConfig
+from trainer.data.sentences import END
+from trainer.decoding import reranking
+from trainer.decoding.keys import uniform_by_key
+from trainer.decoding.mmi import AntiLanguageModel, MmiSettings
+from trainer.decoding.processors import Constraints
+from trainer.decoding.samplers import RandomSampler, Sampler, TopK
+from trainer.decoding.search import SearchResult, search
+from trainer.decoding.step import Step
+from trainer.export.signatures import Controls
+from trainer.models.seq2seq.generator import EncoderOutput, Generator
+from trainer.models.seq2seq.scoring import log_prob_given_topic, reply_log_prob
+from trainer.models.seq2seq.step import GeneratorStep
+
+_WORD_STREAM, _LATENT_STREAM = 0, 1
+
+
+class Replies(NamedTuple):
+    ids: tf.Tensor  # [rows, longest]
+    log_probs: tf.Tensor  # [rows]: the model's own log P(topic, reply | post).
+    topics: tf.Tensor  # [rows]; 0 without a topic picker.
+
+
+class _Planned(NamedTuple):
+    context: EncoderOutput  # With the plan, if the model makes one.
+    topics: tf.Tensor
+    topic_log_probs: tf.Tensor
+    keys: tf.Tensor
+
+
+class Replier:
+    """`keys` [rows] int64 are the only source of randomness."""
+
+    def __init__(
+        self, model: Generator, config: DecodeConfig, mmi: MmiSettings | None = None
+    ) -> None:
+        self.model, self.config = model, config
+        self.mmi = mmi or MmiSettings(
+            config.anti_lm_weight, config.anti_lm_words, config.length_bonus
+        )
+        self._contrasts = config.anti_lm_weight > 0 or config.tune_anti_lm
+        self._entity_bonus = config.entity_bonus if model.reader is not None else 0.0
+
+    def reply(self, posts: tf.Tensor, keys: tf.Tensor) -> Replies:
+        """Decodes as the config says."""
+        context, config = self.model.encode(posts), self.config
+        if config.drafts == 1:
+            planned = self._plan(context, keys)
+            found = self._search(planned, self._configured_sampler(keys))
+            return self._replies(context, planned.topics, found)
+        planned, found = self._drafts(context, keys, config.drafts, self._configured_sampler)
+        found = found._replace(scores=self._unsteered_scores(planned.context, found))
+        log_probs = found.scores + planned.topic_log_probs
+        if config.relevance:
+            log_probs -= config.relevance * self._blank_log_probs(planned, found.tokens)
+        repeated = tf.gather(posts, tf.range(tf.size(log_probs)) // config.drafts)
+        scores = reranking.draft_scores(log_probs, found.tokens, repeated, config.echo_penalty)
+        drafts, scores = reranking.by_post(((planned.topics, found), scores), config.drafts)
+        return self._replies(context, *reranking.best(drafts, scores), rescored=True)
+
+    def steer(self, posts: tf.Tensor, keys: tf.Tensor, controls: Controls) -> Replies:
+        """One greedy or sampled reply for each row. `controls.first_words` are ids, or PAD."""
+        context = self.model.encode(posts)
+        planned = self._plan(context, keys, controls.topics)
+
+        def found(sampler: Sampler) -> SearchResult:
+            return self._search(planned, sampler, controls.limits, controls.first_words)
+
+        result = tf.cond(
+            tf.reduce_any(controls.temperatures > 0),
+            lambda: found(self._random_sampler(controls.temperatures, keys)),
+            lambda: found(TopK()),
+        )
+        return self._replies(context, planned.topics, result)
+
+    def alternatives(self, posts: tf.Tensor, keys: tf.Tensor, count: int) -> Replies:
+        """[rows, count, …]: greedy replies, each with its own first word and its own topic."""
+        context = self.model.encode(posts)
+        planned, found = self._drafts(context, keys, count, lambda _: TopK(), own_topics=True)
+        context = planned.context._replace(plan=None)
+        return reranking.by_post(self._replies(context, planned.topics, found), count)
+
+    def _drafts(
+        self,
+        context: EncoderOutput,
+        keys: tf.Tensor,
+        count: int,
+        sampler_of: Callable[[tf.Tensor], Sampler],
+        own_topics: bool = False,
+    ) -> tuple[_Planned, SearchResult]:
+        """[rows · count]: `count` replies to each post, no two with the same first word."""
+        rows = tf.range(tf.size(keys) * count)
+        origins, ranks = rows // count, rows % count
+        keys = tf.gather(keys, origins) + tf.cast(ranks, tf.int64) * 1_000_003
+        planned = self._plan(context.take(origins), keys, ranks=ranks if own_topics else None)
+        step, start = self._steps(planned.context)[1], tf.constant(0)
+        blocked = self._constraints().blocked(tf.zeros([tf.size(rows), 0], tf.int32), start)
+        openings = step.predict(step.start(), rows, start).top_k(count, blocked)
+        first_tokens = reranking.distinct_first_tokens(openings, count)
+        return planned, self._search(planned, sampler_of(keys), first_tokens=first_tokens)
+
+    def _plan(
+        self,
+        context: EncoderOutput,
+        keys: tf.Tensor,
+        wanted: tf.Tensor | None = None,
+        ranks: tf.Tensor | None = None,
+    ) -> _Planned:
+        """Takes the wanted topic, or else the best (or the one of a given rank), and draws z."""
+        planner, rows = self.model.planner, tf.shape(keys)
+        if planner is None:
+            return _Planned(context, tf.zeros(rows, tf.int32), tf.zeros(rows), keys)
+        log_probs = planner.topic_log_probs(context.summary)
+        order = tf.argsort(self.config.topic_contrast * planner.log_shares - log_probs, stable=True)
+        topics = (
+            order[:, 0] if ranks is None else tf.gather(order, ranks % planner.topics, batch_dims=1)
+        )
+        topics = topics if wanted is None else tf.where(wanted >= 0, wanted, topics)
+        normal = tf.math.ndtri(uniform_by_key(keys, planner.latent_size, _LATENT_STREAM))
+        plan = planner(context.summary, topics, self.config.latent_scale * normal[:, None])
+        plan = plan._replace(to_features=self.config.topic_emphasis * plan.to_features)
+        topic_log_probs = tf.gather(log_probs, topics, batch_dims=1)
+        return _Planned(context._replace(plan=plan), topics, topic_log_probs, keys)
+
+    def _search(
+        self,
+        planned: _Planned,
+        sampler: Sampler,
+        limits: tf.Tensor | None = None,
+        first_tokens: tf.Tensor | None = None,
+    ) -> SearchResult:
+        """The result is in ids."""
+        if limits is None:
+            limits = tf.fill(tf.shape(planned.keys), self.config.max_words)
+        own, step = self._steps(planned.context)
+        found = search(
+            step, sampler, self._constraints(first_tokens), limits, self.mmi.length_bonus
+        )
+        return found._replace(tokens=own.ids(found.tokens))
+
+    def _replies(
+        self, context: EncoderOutput, topics: tf.Tensor, found: SearchResult, rescored: bool = False
+    ) -> Replies:
+        """A search's scores hold its bonuses and a plan's emphasis, so the reply is read again."""
+        planner = self.model.planner
+        if planner is None:
+            log_probs = found.scores if rescored else self._unsteered_scores(context, found)
+        else:
+            log_probs = log_prob_given_topic(self.model, context, topics, found.tokens)
+            log_probs += tf.gather(planner.topic_log_probs(context.summary), topics, batch_dims=1)
+        return Replies(found.tokens, log_probs, topics)
+
+    def _unsteered_scores(self, context: EncoderOutput, found: SearchResult) -> tf.Tensor:
+        """Without MMI's contrast and the entity bonus, but under the context's plan."""
+        if self._contrasts or self._entity_bonus:
+            return reply_log_prob(self.model, context, found.tokens)
+        return found.scores
+
+    def _steps(self, context: EncoderOutput) -> tuple[GeneratorStep, Step]:
+        """The generator's own step, and the one that is searched."""
+        own = GeneratorStep(self.model, context, entity_bonus=self._entity_bonus)
+        if not self._contrasts:
+            return own, own
+        blank = GeneratorStep(self.model, self._blank(context))
+        return own, AntiLanguageModel(own, blank, self.mmi, self.model.embedding.vocabulary_size)
+
+    def _blank(self, context: EncoderOutput) -> EncoderOutput:
+        """The context of an empty post, under the same plan."""
+        rows = tf.zeros(tf.shape(context.summary)[:1], tf.int32)
+        return self.model.encode(tf.constant([[END]])).take(rows)._replace(plan=context.plan)
+
+    def _blank_log_probs(self, planned: _Planned, replies: tf.Tensor) -> tf.Tensor:
+        """log P(topic, reply) with no post. A word that can only be copied counts as unknown."""
+        log_probs = reply_log_prob(self.model, self._blank(planned.context), replies)
+        if self.model.planner is None:
+            return log_probs
+        return log_probs + tf.gather(self.model.planner.log_shares, planned.topics)
+
+    def _constraints(self, first_tokens: tf.Tensor | None = None) -> Constraints:
+        return Constraints(self.config.min_words, self.config.no_repeat, first_tokens)
+
+    def _configured_sampler(self, keys: tf.Tensor) -> Sampler:
+        if self.config.temperature > 0:
+            return self._random_sampler(tf.fill(tf.shape(keys), self.config.temperature), keys)
+        return TopK(self.config.beam_size)
+
+    def _random_sampler(self, temperatures: tf.Tensor, keys: tf.Tensor) -> RandomSampler:
+        uniforms = uniform_by_key(keys, self.config.max_words + 1, _WORD_STREAM)
+        return RandomSampler(temperatures, uniforms, self.config.top_p)

@@ -1,0 +1,1 @@
+"""How the encoder-decoder is trained: by likelihood, then against a discriminator."""

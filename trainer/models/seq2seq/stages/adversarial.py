@@ -1,0 +1,83 @@
+"""The two stages after likelihood: the discriminator alone, then it and the generator in turn."""
+
+import math
+from collections.abc import Mapping
+
+from trainer.data.batches import Examples, RandomBatches
+from trainer.models.layers.weights import named_weights
+from trainer.models.seq2seq.generator import Generator
+from trainer.models.seq2seq.stages.adversarial_task import AdversarialTask
+from trainer.models.seq2seq.stages.feature_matching import FeatureMatching
+from trainer.models.seq2seq.stages.policy_gradient import PolicyGradient
+from trainer.training.inputs import TrainingInputs
+from trainer.training.optimizer import Optimizer, warm_then_decay
+from trainer.training.stage import Stage, Update, Validation
+from trainer.training.steps import measurement
+
+METHODS: dict[str, type[FeatureMatching | PolicyGradient]] = {
+    "feature_matching": FeatureMatching,
+    "policy_gradient": PolicyGradient,
+}
+
+_VALIDATION_BATCHES = 4
+_LEAST_LENGTH = 0.7  # Of the starting replies'. Cutting replies short also raises dist_2.
+
+
+def adversarial_stages(
+    model: Generator, train: Examples, valid: Examples, inputs: TrainingInputs
+) -> list[Stage]:
+    config, settings = inputs.config, inputs.config.adversarial
+    if settings.method == "none":
+        return []
+    task = AdversarialTask(model, config)
+    method = METHODS[settings.method](task)
+    discriminator_weights = named_weights(task.discriminator, "discriminator.")
+    discriminator_update = Update(
+        method.discriminator_losses,
+        Optimizer(
+            discriminator_weights, lambda _: settings.discriminator_rate, name="discriminator"
+        ),
+    )
+    round_steps = settings.update_ratio + len(method.generator_updates)
+    steps = settings.rounds * round_steps
+    schedule = warm_then_decay(settings.learning_rate, steps, config.train.warmup)
+    optimizer = Optimizer(method.moved, schedule, name="adversarial")
+    updates = [discriminator_update] * settings.update_ratio
+    updates += [Update(losses, optimizer) for losses in method.generator_updates]
+
+    measure = measurement(method.discriminator_losses, inputs.cluster)
+    valid_batches = RandomBatches(valid, settings.batch_size, seed=0)
+
+    def validate_discriminator() -> Validation:
+        return Validation(measure(map(valid_batches.at, range(_VALIDATION_BATCHES))))
+
+    def validate_both() -> Validation:
+        validation = inputs.preview()
+        validation.scalars |= validate_discriminator().scalars
+        return validation
+
+    def diversity(now: Mapping[str, float], start: Mapping[str, float]) -> float:
+        """dist_2, as long as relevance and length hold."""
+        lost = start["lift"] - now["lift"] > (1 - settings.lift_floor) * abs(start["lift"])
+        return -1.0 if lost or now["length"] < _LEAST_LENGTH * start["length"] else now["dist_2"]
+
+    return [
+        Stage(
+            "discriminator",
+            settings.discriminator_steps,
+            RandomBatches(train, settings.batch_size, 2 * config.seed),
+            [discriminator_update],
+            validate_discriminator,
+            math.ceil(settings.discriminator_steps / 2),
+        ),
+        Stage(
+            "adversarial",
+            steps,
+            RandomBatches(train, settings.batch_size, 2 * config.seed + 1),
+            updates,
+            validate_both,
+            round_steps * math.ceil(settings.rounds / settings.validations),
+            diversity,
+            start_competes=True,
+        ),
+    ]

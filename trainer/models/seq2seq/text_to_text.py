@@ -1,0 +1,133 @@
+"""The encoder-decoder as a text-to-text module."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from trainer.config.schema import Config
+from trainer.data import text
+from trainer.data.sentences import END, PAD, UNKNOWN
+from trainer.data.tokenizer import Encoded, Tokenizer
+from trainer.decoding.keys import post_keys
+from trainer.decoding.mmi import MmiSettings
+from trainer.decoding.suggestions import Suggester
+from trainer.export.signatures import (
+    MOST_SCORED_TOKENS,
+    SUGGESTIONS,
+    Answers,
+    Controls,
+    TextToText,
+)
+from trainer.features.prepared import Prepared
+from trainer.models.seq2seq.facts import Facts
+from trainer.models.seq2seq.generator import Generator
+from trainer.models.seq2seq.oracle_gate import oracle_gate_gains
+from trainer.models.seq2seq.replier import Replier, Replies
+from trainer.models.seq2seq.scoring import log_likelihood
+
+_ALTERNATIVES = 4
+_SCORED_AT_ONCE = 2048  # Reply tokens. Each takes a row of the softmax.
+
+
+class Seq2SeqText(TextToText):
+    def __init__(
+        self, model: Generator, data: Prepared, config: Config, mmi: MmiSettings | None = None
+    ) -> None:
+        lexicon = data.dialogues.lexicon
+        graph = data.graph if model.reader is not None else None
+        topics = data.topics.key_words if data.topics and len(data.topics.sizes) > 1 else []
+        super().__init__(config, topics, knowledge=graph is not None and model.gate is not None)
+        vocabulary, entities = lexicon.words[: lexicon.size], graph.entities if graph else []
+        self.model, self.replier = model, Replier(model, config.decode, mmi)
+        self.tokenizer = Tokenizer(vocabulary + entities, lexicon.spellings + entities)
+        self.resources = [self.tokenizer.table]
+        self._suggester = Suggester(vocabulary, lexicon.counts[: lexicon.size])
+        self._facts = None
+        if graph and self.knowledge:
+            self._facts = Facts(graph, favoured=config.decode.entity_bonus > 0)
+        self._has_graph = data.graph is not None
+        # Traced once for the signatures that share it.
+        self._reply = tf.function(
+            lambda posts: self.replier.reply(posts, post_keys(posts)),
+            input_signature=[tf.TensorSpec([None, None], tf.int32)],
+            autograph=False,
+        )
+
+    def reply(self, post: tf.Tensor) -> Answers:
+        posts = self._posts(post)
+        return self._answers(self._reply(posts.ids), posts)
+
+    def generate(self, post: tf.Tensor, controls: Controls) -> Answers:
+        posts = self._posts(post)
+        controls = controls._replace(first_words=self._first_words(controls.first_words))
+        keys = post_keys(posts.ids, controls.seeds)
+        return self._answers(self.replier.steer(posts.ids, keys, controls), posts)
+
+    def suggest(self, post: tf.Tensor) -> tf.Tensor:
+        posts = self._posts(post)
+        reply = self._reply(posts.ids).ids
+        others = self.replier.alternatives(posts.ids, post_keys(posts.ids), _ALTERNATIVES)
+        chosen = self._suggester(reply, others.ids, others.log_probs, SUGGESTIONS - 1)
+        return tf.stack([self._text(ids, posts) for ids in (reply, *tf.unstack(chosen, axis=1))], 1)
+
+    def score(self, post: tf.Tensor, reply: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """A few rows at a time, so that memory does not grow with the batch."""
+        posts, replies = self._posts(post).ids, self.tokenizer.encode(reply, MOST_SCORED_TOKENS).ids
+        rows, piece = tf.size(post), _SCORED_AT_ONCE // tf.shape(replies)[1]
+
+        def scored(start: tf.Tensor, log_probs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            taken = tf.range(start, tf.minimum(start + piece, rows))
+            found = log_likelihood(self.model, _rows(posts, taken), _rows(replies, taken))
+            return start + piece, tf.tensor_scatter_nd_update(log_probs, taken[:, None], found)
+
+        _, log_probs = tf.while_loop(
+            lambda start, _: start < rows, scored, (0, tf.zeros([rows])), parallel_iterations=1
+        )
+        return log_probs, tf.math.count_nonzero(replies, 1, dtype=tf.int32)
+
+    def can_start_with(self, word: tf.Tensor) -> tf.Tensor:
+        return self._first_words(word) != PAD
+
+    def unknown_rate(self, replies: Sequence[str]) -> float:
+        ids = self.tokenizer.encode(text.as_tensor(replies), MOST_SCORED_TOKENS).token_ids.numpy()
+        return float(np.mean((ids >= self.model.embedding.vocabulary_size) | (ids == UNKNOWN)))
+
+    def own_metrics(
+        self, posts: Sequence[str], replies: Sequence[str], scores: Mapping[str, np.ndarray]
+    ) -> dict[str, float]:
+        if not self._has_graph:
+            return {}
+        post_ids = self._posts(text.as_tensor(posts)).ids
+        reply_ids = self.tokenizer.encode(text.as_tensor(replies), MOST_SCORED_TOKENS).ids
+        told = scores["log_prob"] + oracle_gate_gains(self.model, post_ids, reply_ids)
+        return {"oracle_gate_sentence_perplexity": math.exp(-np.mean(told / scores["tokens"]))}
+
+    def _posts(self, post: tf.Tensor) -> Encoded:
+        return self.tokenizer.encode(post, self.config.data.max_post_words)
+
+    def _answers(self, replies: Replies, posts: Encoded) -> Answers:
+        rows = tf.shape(replies.topics)
+        triples = tf.fill(rows, "")
+        if self._facts is not None:
+            context = self.model.with_topics(self.model.encode(posts.ids), replies.topics)
+            triples = self._facts.copied(self.model, context, replies.ids)
+        topics = replies.topics if self.topics else tf.fill(rows, -1)
+        return Answers(self._text(replies.ids, posts), replies.log_probs, topics, triples)
+
+    def _text(self, ids: tf.Tensor, posts: Encoded) -> tf.Tensor:
+        copies_posts = self.model.gate is not None and self.config.knowledge.self_loops
+        return self.tokenizer.decode(ids, posts if copies_posts else None)
+
+    def _first_words(self, first_word: tf.Tensor) -> tf.Tensor:
+        """The id of each text that is one word of the vocabulary, or else PAD."""
+        words = tf.strings.strip(text.normalise(text.ending(first_word, 2)))
+        ids = self.tokenizer.table.lookup(text.lower(words))
+        return tf.where((ids > UNKNOWN) & (ids < self.model.embedding.vocabulary_size), ids, PAD)
+
+
+def _rows(ids: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+    """Without the padding that only other rows need."""
+    ids = tf.gather(ids, rows)
+    return ids[:, : tf.reduce_max(tf.argmax(ids == END, 1, tf.int32)) + 1]
