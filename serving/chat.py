@@ -27,7 +27,7 @@ def parse_flags(argv: list[str] | None = None) -> argparse.Namespace:
 
     add = parser.add_argument_group("output").add_argument
     add("--facts", action="store_true", help="add the triples that a reply copied from")
-    add("--suggest", action="store_true", help="give three different replies")
+    add("--suggest", action="store_true", help="give up to three different replies")
     add("--list_topics", action="store_true", help="list the model's topics, and exit")
 
     add = parser.add_argument_group("with --server").add_argument

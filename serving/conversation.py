@@ -29,15 +29,16 @@ class Conversation:
     turns: int = 0
 
     def answer(self, posts: Sequence[str]) -> list[list[str]]:
-        """For each post: its reply and then any facts, or its three suggestions."""
+        """For each post: its reply and then any facts, or its suggestions."""
         # Each turn gets its own seed, however the input happens to be cut into batches.
         seed = (self.steering.seed or 0) + self.turns
         self.turns += len(posts)
         if self.suggest:
-            return self.model.suggest(posts)
-        if self.steering == Steering() and not self.facts:
-            return [[reply.text] for reply in self.model.reply(posts)]
-        replies = self.model.generate(posts, self.steering._replace(seed=seed))
+            return [[first, *filter(None, rest)] for first, *rest in self.model.suggest(posts)]
+        if self.steering != Steering():
+            replies = self.model.generate(posts, self.steering._replace(seed=seed))
+        else:
+            replies = self.model.explain(posts) if self.facts else self.model.reply(posts)
         return [[r.text, "; ".join(r.triples)] if self.facts else [r.text] for r in replies]
 
     def print_lines(self, posts: Sequence[str]) -> None:

@@ -14,13 +14,15 @@ MAX_INT32 = 2**31 - 1
 
 
 class Card(NamedTuple):
-    """What a model says of itself. `topics` holds each topic's key words."""
+    """A model's description of itself. `topics` holds each topic's key words, `knowledge` is
+    whether replies can copy from triples, and `explains` whether it has the `explain` signature."""
 
     name: str
     topics: list[str]
     knowledge: bool
     temperature: float
     max_words: int
+    explains: bool = False
 
 
 class Steering(NamedTuple):
@@ -58,29 +60,31 @@ class Model(ABC):
 
     def reply(self, posts: Sequence[str]) -> list[Reply]:
         """Decodes as the model's config says. The same post always gets the same reply."""
-        rows = self._rows("serving_default", {"post": _encode(posts)})
-        return [Reply(row["reply"].decode(), row["log_prob"]) for row in rows]
+        return self._replies("serving_default", {"post": _encode(posts)})
 
-    def generate(self, posts: Sequence[str], steering: Steering | None = None) -> list[Reply]:
-        steering = steering or Steering()
-        card = self.check(steering)
-        shared = {
-            "temperature": card.temperature
-            if steering.temperature is None
-            else steering.temperature,
-            "max_words": min(steering.max_words or 0, MAX_INT32),
-            "topic": -1 if steering.topic is None else steering.topic,
-            "first_word": _encode([steering.first_word or ""])[0],
-        }
-        inputs: Columns = {name: [value] * len(posts) for name, value in shared.items()}
-        inputs["seed"] = [((steering.seed or 0) + i) & MAX_INT32 for i in range(len(posts))]
+    def explain(self, posts: Sequence[str]) -> list[Reply]:
+        """The same replies as `reply`, each with its topic and the triples that it copied from."""
+        card = self.card()
+        if card.explains:
+            return self._replies("explain", {"post": _encode(posts)})
+        # An older export names facts only in `generate`, which may arrive at another reply.
+        drafts = self._generate(posts, Steering(card.temperature), [0] * len(posts))
         return [
-            Reply(row["reply"].decode(), row["log_prob"], row["topic"], _split(row["triples"]))
-            for row in self._rows("generate", inputs | {"post": _encode(posts)})
+            draft._replace(log_prob=reply.log_prob) if draft.text == reply.text else reply
+            for reply, draft in zip(self.reply(posts), drafts, strict=True)
         ]
 
+    def generate(self, posts: Sequence[str], steering: Steering | None = None) -> list[Reply]:
+        """Decodes one reply to each post as `steering` says, without beam search or reranking."""
+        steering = steering or Steering()
+        card = self.check(steering)
+        if steering.temperature is None:
+            steering = steering._replace(temperature=card.temperature)
+        seeds = [((steering.seed or 0) + i) & MAX_INT32 for i in range(len(posts))]
+        return self._generate(posts, steering, seeds)
+
     def suggest(self, posts: Sequence[str]) -> list[list[str]]:
-        """Three replies to each post, best first."""
+        """Three texts for each post: its reply, then two others, empty where none is good."""
         rows = self._rows("suggest", {"post": _encode(posts)})
         return [[reply.decode() for reply in row["replies"]] for row in rows]
 
@@ -97,7 +101,7 @@ class Model(ABC):
         """Refuses steering that the graph would silently clamp, and returns the model's card."""
         [row] = self._rows("describe", {"first_word": _encode([steering.first_word or ""])})
         fields = json.loads(row["card"])
-        card = Card(*(fields[name] for name in Card._fields))
+        card = Card(**{name: fields[name] for name in Card._fields if name in fields})
         if not row["known"]:
             raise ServingError(
                 f"A reply cannot start with {steering.first_word!r}: "
@@ -111,6 +115,22 @@ class Model(ABC):
         if steering.max_words is not None and steering.max_words < 1:
             raise ServingError(f"max_words must be 1 or more, not {steering.max_words}.")
         return card
+
+    def _generate(self, posts: Sequence[str], steering: Steering, seeds: list[int]) -> list[Reply]:
+        shared = {
+            "temperature": steering.temperature,
+            "max_words": min(steering.max_words or 0, MAX_INT32),
+            "topic": -1 if steering.topic is None else steering.topic,
+            "first_word": _encode([steering.first_word or ""])[0],
+        }
+        inputs: Columns = {name: [value] * len(posts) for name, value in shared.items()}
+        return self._replies("generate", inputs | {"post": _encode(posts), "seed": seeds})
+
+    def _replies(self, signature: str, inputs: Columns) -> list[Reply]:
+        return [
+            Reply(row["reply"].decode(), row["log_prob"], row.get("topic", -1), _triples(row))
+            for row in self._rows(signature, inputs)
+        ]
 
     def _rows(self, signature: str, inputs: Columns) -> list[dict[str, Any]]:
         rows = []
@@ -141,5 +161,5 @@ def _encode(texts: Sequence[str]) -> list[bytes]:
         raise ServingError("The text is not valid UTF-8.") from None
 
 
-def _split(triples: bytes) -> tuple[str, ...]:
-    return tuple(triples.decode().split("; ")) if triples else ()
+def _triples(row: dict[str, Any]) -> tuple[str, ...]:
+    return tuple(row["triples"].decode().split("; ")) if row.get("triples") else ()

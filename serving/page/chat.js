@@ -50,19 +50,29 @@ function showTemperature() {
   $("temperature-value").value = temperatureChosen ? $("temperature").value : "model’s own";
 }
 
+function generate(post, steering) {
+  const free = { temperature: card.temperature, seed: 0, max_words: 0, topic: -1, first_word: "" };
+  return predict("generate", { post, ...free, ...steering });
+}
+
+async function explain(post) {
+  if (card.explains) return predict("explain", { post });
+  // An older export names facts only in `generate`, which may arrive at another reply.
+  const [answer, draft] = await Promise.all([predict("serving_default", { post }), generate(post)]);
+  return draft.reply === answer.reply ? draft : answer;
+}
+
 async function reply(post) {
   const firstWord = $("first-word").value.trim();
   await describe(firstWord);
   const topic = Number($("topic").value);
   const facts = card.knowledge && $("facts").checked;
-  if (!temperatureChosen && topic < 0 && !firstWord && !facts) {
-    return predict("serving_default", { post });
+  if (!temperatureChosen && topic < 0 && !firstWord) {
+    return facts ? explain(post) : predict("serving_default", { post });
   }
-  const answer = await predict("generate", {
-    post,
+  const answer = await generate(post, {
     temperature: temperatureChosen ? Number($("temperature").value) : card.temperature,
     seed: Math.floor(Math.random() * 2 ** 31),
-    max_words: 0,
     topic,
     first_word: firstWord,
   });
@@ -77,8 +87,8 @@ function showTurn(post, answer, suggestions) {
   for (const triple of answer.triples ? answer.triples.split("; ") : []) {
     parts.push(element("p", "fact", `Fact: ${triple}`));
   }
-  const chips = suggestions.map((text) => element("span", "suggestion", text));
-  parts.push(element("div", "suggestions", "Suggestions:", ...chips));
+  const chips = suggestions.filter(Boolean).map((text) => element("span", "suggestion", text));
+  if (chips.length) parts.push(element("div", "suggestions", "Suggestions:", ...chips));
   $("hint")?.remove();
   $("turns").append(...parts);
   $("turns").scrollTop = $("turns").scrollHeight;

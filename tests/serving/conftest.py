@@ -6,10 +6,10 @@ from tests.serving.running import running
 
 @pytest.fixture(scope="session")
 def parrots(tmp_path_factory):
-    """Two SavedModels, `one` and `two`, which start their replies with those words."""
+    """Two SavedModels, which start their replies with `one` and `two`. `two` lacks `explain`."""
     folder = tmp_path_factory.mktemp("parrots")
     for mark in ("one", "two"):
-        export_parrot(folder / mark, mark)
+        export_parrot(folder / mark, mark, explains=mark == "one")
     return folder
 
 

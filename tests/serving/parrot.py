@@ -16,14 +16,17 @@ TEXT, FLOAT, INT = (tf.TensorSpec([None], dtype) for dtype in (tf.string, tf.flo
 
 
 class Parrot(tf.Module):
-    """Replies "<mark>: <post>". The post "slow" takes a while, and the post "fail" fails."""
+    """Replies "<mark>: <post>". The post "slow" takes a while, "stuck" ten minutes, and "fail"
+    fails. Without `explains` it is an older export, in which `generate` gives the same reply as
+    `serving_default` only to a post that starts with "same"."""
 
-    def __init__(self, mark):
-        self.mark = tf.Variable(mark)
+    def __init__(self, mark, explains):
+        self.mark, self.explains = tf.Variable(mark), explains
 
     def echo(self, post):
         tf.debugging.Assert(tf.reduce_all(post != "fail"), [post])
         until = tf.timestamp() + 0.5 * tf.cast(tf.reduce_any(post == "slow"), tf.float64)
+        until += 600 * tf.cast(tf.reduce_any(post == "stuck"), tf.float64)
         tf.while_loop(lambda now: now < until, lambda _: [tf.timestamp()], [tf.timestamp()])
         return self.mark + ": " + text.normalize_utf8(post)
 
@@ -34,6 +37,14 @@ class Parrot(tf.Module):
     def serving_default(self, post):
         return {"reply": self.echo(post), "log_prob": self.log_prob(post)}
 
+    def triples(self, post):
+        return tf.where(tf.strings.regex_full_match(post, ".*glass.*"), "; ".join(FACTS), "")
+
+    @tf.function(input_signature=[TEXT], autograph=False)
+    def explain(self, post):
+        facts = {"topic": tf.ones_like(post, tf.int32), "triples": self.triples(post)}
+        return self.serving_default(post) | facts
+
     @tf.function(input_signature=[TEXT, FLOAT, INT, INT, INT, TEXT], autograph=False)
     def generate(self, post, temperature, seed, max_words, topic, first_word):
         settings = [
@@ -43,18 +54,18 @@ class Parrot(tf.Module):
             "topic=" + tf.as_string(topic),
             "first=" + first_word,
         ]
+        reply, same = self.echo(post), tf.strings.regex_full_match(post, "same.*")
         return {
-            "reply": tf.strings.join([self.echo(post), *settings], " "),
+            "reply": tf.where(same, reply, tf.strings.join([reply, *settings], " ")),
             "log_prob": self.log_prob(post),
             "topic": tf.maximum(topic, 0),
-            "triples": tf.where(
-                tf.strings.regex_full_match(post, ".*glass.*"), "; ".join(FACTS), ""
-            ),
+            "triples": self.triples(post),
         }
 
     @tf.function(input_signature=[TEXT], autograph=False)
     def suggest(self, post):
-        return {"replies": tf.stack([post + end for end in ".!?"], axis=1)}
+        others = [tf.where(post == "thanks", "", post + end) for end in "!?"]
+        return {"replies": tf.stack([post + ".", *others], axis=1)}
 
     @tf.function(input_signature=[TEXT, TEXT], autograph=False)
     def score(self, post, reply):
@@ -68,16 +79,16 @@ class Parrot(tf.Module):
             "knowledge": True,
             "temperature": 0.5,
             "max_words": 20,
-        }
+        } | ({"explains": True} if self.explains else {})
         return {
             "known": tf.reduce_any(first_word[:, None] == FIRST_WORDS, axis=1),
             "card": tf.fill(tf.shape(first_word), json.dumps(card)),
         }
 
 
-def export_parrot(folder, mark):
-    parrot = Parrot(mark)
-    names = ("serving_default", "generate", "suggest", "score", "describe")
+def export_parrot(folder, mark, explains):
+    parrot = Parrot(mark, explains)
+    names = ["serving_default", "generate", "suggest", "score", "describe"] + ["explain"] * explains
     tf.saved_model.save(parrot, str(folder), {name: getattr(parrot, name) for name in names})
     write_warm_up(folder, b"hello")
 

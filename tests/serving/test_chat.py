@@ -9,6 +9,7 @@ from serving.conversation import Conversation, waiting_posts
 from serving.errors import ServingError
 from serving.model import Steering
 from serving.saved_model import SavedModel
+from tests.serving.parrot import FACTS
 
 
 @pytest.fixture(scope="module")
@@ -62,9 +63,23 @@ def test_flags_reach_the_graph(say, flags, expected):
     assert say("glass", *flags.split()) == expected + "\n"
 
 
-def test_facts_share_the_line_of_their_reply(say):
-    [_, facts] = say("--facts", "glass").split("\t")
+@pytest.mark.parametrize("steering", [[], ["--temperature=1"]])
+def test_facts_follow_the_same_reply(say, steering):
+    reply, facts = say("--facts", "glass", *steering).split("\t")
+    assert reply + "\n" == say("glass", *steering)
     assert facts == "glass, HasProperty, fragile; glass, MadeOf, <b>sand</b>\n"
+
+
+def test_an_older_export_gives_facts_only_for_its_own_reply(parrots):
+    replies = SavedModel(str(parrots / "two")).explain(["glass", "same glass"])
+    assert [(r.text, r.triples) for r in replies] == [
+        ("two: glass", ()),
+        ("two: same glass", FACTS),
+    ]
+
+
+def test_empty_suggestions_are_skipped(say):
+    assert say("--suggest", "thanks") == "thanks.\n"
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser import browser, page  # noqa: F401
+from tests.serving.parrot import publish
+from tests.serving.running import running
 
 
 @pytest.fixture
@@ -40,7 +42,7 @@ def test_posts_replies_and_facts_stay_text(chat):
     post = "<img src=x onerror=alert(1)> glass"
     send(chat, post)
     expect(chat.locator(".post")).to_have_text(post)
-    expect(chat.locator(".reply")).to_contain_text(post)
+    expect(chat.locator(".reply")).to_have_text(f"one: {post}")
     expect(chat.locator(".fact").last).to_have_text("Fact: glass, MadeOf, <b>sand</b>")
     expect(chat.locator("img, b, i")).to_have_count(0)
 
@@ -51,3 +53,18 @@ def test_an_unknown_first_word_is_explained_and_the_post_is_kept(chat):
     expect(chat.get_by_role("alert")).to_contain_text("cannot start with “zzz”")
     expect(chat.get_by_label("Post")).to_have_value("hello")
     expect(chat.locator(".reply")).to_have_count(0)
+
+
+def test_empty_suggestions_are_skipped(chat):
+    send(chat, "thanks")
+    expect(chat.locator(".suggestion")).to_have_text(["thanks."])
+
+
+def test_an_older_export_shows_facts_only_for_its_own_reply(page, parrots, tmp_path):  # noqa: F811
+    publish(parrots / "two", tmp_path, 1)
+    with running(f"--model_base_path={tmp_path}") as server:
+        page.goto(server.url)
+        for post, facts in [("glass", 0), ("same glass", 2)]:
+            send(page, post)
+            expect(page.locator(".reply").last).to_have_text(f"two: {post}", timeout=30000)
+            expect(page.locator(".fact")).to_have_count(facts)
