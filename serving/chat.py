@@ -2,6 +2,7 @@
 in a terminal, a conversation."""
 
 import argparse
+import io
 import signal
 import sys
 
@@ -13,7 +14,7 @@ from serving.startup import number, require_folder, start_tensorflow
 
 def parse_flags(argv: list[str] | None = None) -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m serving.chat", description=__doc__)
-    parser.add_argument("post", nargs="*", help="reply to this, and exit")
+    parser.add_argument("post", nargs="*", type=_text, help="reply to this, and exit")
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("--model_dir", help="a run folder, its export/, or one version in that")
     source.add_argument("--server", metavar="HOST:PORT", help="a server's gRPC port")
@@ -23,7 +24,7 @@ def parse_flags(argv: list[str] | None = None) -> argparse.Namespace:
     add("--seed", type=number(int, 0), help="another seed gives another draw")
     add("--max_words", type=number(int, 1), help="the longest reply")
     add("--topic", type=number(int, 0), help="a number from --list_topics")
-    add("--first_word", help="start each reply with this word")
+    add("--first_word", type=_text, help="start each reply with this word")
 
     add = parser.add_argument_group("output").add_argument
     add("--facts", action="store_true", help="add the triples that a reply copied from")
@@ -45,6 +46,19 @@ def parse_flags(argv: list[str] | None = None) -> argparse.Namespace:
     return flags
 
 
+def _text(argument: str) -> str:
+    """Reads as UTF-8 the bytes that the locale could not decode, which Python has escaped."""
+    return argument.encode(errors="surrogateescape").decode()
+
+
+def _allow_any_script() -> None:
+    """The C locale claims ASCII, whatever the terminal is. Other locales are believed."""
+    for stream, errors in ((sys.stdin, "surrogateescape"), (sys.stdout, "replace")):
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = "utf-8" if stream.encoding == "ascii" else stream.encoding
+            stream.reconfigure(encoding=encoding, errors=errors)
+
+
 def open_model(flags: argparse.Namespace) -> Model:
     if flags.server is None:
         require_folder(flags.model_dir)
@@ -52,7 +66,7 @@ def open_model(flags: argparse.Namespace) -> Model:
     if flags.server is None:
         from serving.saved_model import SavedModel, newest_export
 
-        return SavedModel(newest_export(flags.model_dir))
+        return SavedModel(newest_export(_text(flags.model_dir)))
     from serving.client import Client, Tls
 
     files = Tls(flags.ca_file, flags.key_file, flags.cert_file)
@@ -79,4 +93,5 @@ def main(argv: list[str] | None = None) -> None:
 
 if __name__ == "__main__":
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # `| head` ends the command quietly.
+    _allow_any_script()
     run_command(main)

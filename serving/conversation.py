@@ -46,8 +46,10 @@ class Conversation:
             print(*fields, sep="\t", flush=True)
 
     def talk(self) -> None:
-        import readline  # noqa: F401 (gives input() line editing and history)
+        import readline  # Gives input() line editing and history.
 
+        for setting in ("input-meta on", "output-meta on", "convert-meta off"):
+            readline.parse_and_bind(f"set {setting}")  # Non-ASCII bytes are text, not Alt keys.
         print(f"Talking to {self.model.card().name}. /help lists the commands; Ctrl-D leaves.")
         while True:
             try:

@@ -1,4 +1,7 @@
+import contextlib
 import io
+import os
+import pty
 import subprocess
 import sys
 
@@ -10,6 +13,8 @@ from serving.errors import ServingError
 from serving.model import Steering
 from serving.saved_model import SavedModel
 from tests.serving.parrot import FACTS
+
+C_LOCALE = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 
 
 @pytest.fixture(scope="module")
@@ -32,9 +37,25 @@ def test_a_pipe_gets_a_line_for_each_line_and_no_noise(run_folder):
         input="\ufeffhello\r\n\n你好\nno line end".encode(),
         capture_output=True,
         check=True,
+        env=C_LOCALE,
     )
     assert done.stdout.decode() == "one: hello\none: \none: 你好\none: no line end\n"
     assert done.stderr == b""
+
+
+@pytest.mark.parametrize("arguments", [["café 你好"], []], ids=["argument", "typed"])
+def test_the_c_locale_takes_and_prints_any_script(server, arguments):
+    command = [sys.executable, "-m", "serving.chat", "--server", server.address, *arguments]
+    keyboard, terminal = pty.openpty()
+    with subprocess.Popen(command, stdin=terminal, stdout=terminal, env=C_LOCALE) as process:
+        os.close(terminal)
+        os.write(keyboard, "café 你好\n/quit\n".encode())
+        assert process.wait(120) == 0
+    shown = b""
+    with open(keyboard, "rb", buffering=0) as screen, contextlib.suppress(OSError):
+        while chunk := screen.read(4096):
+            shown += chunk
+    assert "one: café 你好".encode() in shown
 
 
 @pytest.mark.parametrize(("folder", "mark"), [("export", "one"), ("export/9", "two")])
