@@ -1,27 +1,35 @@
-"""Runs concurrent requests through the model together."""
+"""Schedules requests: small ones share batches, and large ones run in slices beside them."""
 
 import asyncio
 import contextlib
 import logging
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from grpc import StatusCode
 
 from serving import metrics
+from serving.columns import Columns, concatenate, count_rows, reassemble, take
 from serving.errors import ServingError
-from serving.model import Columns, Model, count_rows, slice_rows
+from serving.saved_model import SavedModel
 from serving.settings import Batching
 
 log = logging.getLogger(__name__)
 
+# A short post costs 1. Text adds to that, and a reply to be scored adds most, because the decoder
+# takes a step for each of its tokens. Rows are padded, so all cost as much as the dearest.
+_BYTES_PER_COST = {"post": 512, "first_word": 512, "reply": 8}
+_MOST_BATCH_COST, _MOST_SMALL_ROW_COST = 64, 16
+
 
 class Job(NamedTuple):
-    model: Model
+    model: SavedModel
     signature: str
     inputs: Columns
     rows: int
+    row_cost: int
     result: asyncio.Future[Columns]
 
 
@@ -36,14 +44,15 @@ class Batcher:
     def __init__(self, limits: Batching) -> None:
         self.limits = limits
         self._queue: list[Job] = []
-        self._queued_rows = 0
+        self._rows: Counter[str] = Counter()  # Accepted and unanswered, in each lane.
         self._expected = 1
         self._patience = 0.0
         self._arrived = asyncio.Event()
         self._gathered = asyncio.Event()
         self._threads = ThreadPoolExecutor(limits.num_batch_threads, "batch")
+        self._slice_threads = ThreadPoolExecutor(max(2, limits.num_batch_threads), "slice")
         self._free_threads = asyncio.Semaphore(limits.num_batch_threads)
-        metrics.QUEUED_ROWS.set_function(lambda: self._queued_rows)
+        metrics.QUEUED_ROWS.set_function(self._rows.total)
 
     def check_size(self, rows: int) -> None:
         if not 1 <= rows <= self.limits.max_batch_size:
@@ -52,34 +61,56 @@ class Batcher:
                 f"and this one has {rows}."
             )
 
-    async def predict(self, model: Model, signature: str, inputs: Columns) -> Columns:
-        rows = count_rows(inputs)
-        self.check_size(rows)
+    async def predict(self, model: SavedModel, signature: str, inputs: Columns) -> Columns:
+        self.check_size(rows := count_rows(inputs))
+        costs = _row_costs(inputs)
+        small = max(costs) <= min(_MOST_SMALL_ROW_COST, _MOST_BATCH_COST // rows)
+        lane = "small" if small else "large"
         room = self.limits.max_batch_size * self.limits.max_enqueued_batches
-        if self._queued_rows + rows > room:
+        if self._rows[lane] + rows > room:
             message = f"The batch scheduling queue is full ({room} rows). Try again shortly."
             raise ServingError(message, StatusCode.UNAVAILABLE)
-        job = Job(model, signature, inputs, rows, asyncio.get_running_loop().create_future())
-        self._queue.append(job)
-        self._queued_rows += rows
-        self._arrived.set()
-        if self._is_gathered():
-            self._gathered.set()
-        return await job.result
+        self._rows[lane] += rows
+        try:
+            if small:
+                return await self._enqueue(model, signature, inputs, max(costs))
+            return await self._run_in_slices(model, signature, inputs, _slices(costs))
+        finally:
+            self._rows[lane] -= rows
 
     async def run(self) -> None:
+        """Starts batches of small requests, until it is cancelled."""
         async with asyncio.TaskGroup() as running:
             while True:
                 await self._free_threads.acquire()
                 await self._gather()
                 running.create_task(self._run_batch(self._take()))
 
+    async def _run_in_slices(
+        self, model: SavedModel, signature: str, inputs: Columns, slices: list[list[int]]
+    ) -> Columns:
+        """Each round of slices joins the back of the pool's queue, so large requests take turns,
+        and one whose caller has left starts no other. A round leaves one thread free."""
+        outputs: list[Columns] = []
+        width = max(1, self.limits.num_batch_threads - 1)
+        for start in range(0, len(slices), width):
+            parts = [take(inputs, rows) for rows in slices[start : start + width]]
+            runs = (_run(self._slice_threads, model, signature, part) for part in parts)
+            outputs += await asyncio.gather(*runs)
+        return reassemble(outputs, slices)
+
+    def _enqueue(
+        self, model: SavedModel, signature: str, inputs: Columns, row_cost: int
+    ) -> asyncio.Future[Columns]:
+        result = asyncio.get_running_loop().create_future()
+        self._queue.append(Job(model, signature, inputs, count_rows(inputs), row_cost, result))
+        self._arrived.set()
+        if self._is_gathered():
+            self._gathered.set()
+        return result
+
     def _is_gathered(self) -> bool:
-        return (
-            not self.limits.merge
-            or len(self._queue) >= self._expected
-            or self._queued_rows >= self.limits.max_batch_size
-        )
+        return not self.limits.merge or len(self._queue) >= self._expected
 
     async def _gather(self) -> None:
         if not self._queue:
@@ -93,18 +124,17 @@ class Batcher:
 
     def _take(self) -> list[Job]:
         """The oldest job and those that can run with it. Jobs whose caller has left are dropped."""
+        waiting = [job for job in self._queue if not job.result.done()]
+        most_rows = self.limits.max_batch_size if self.limits.merge else 0
         batch: list[Job] = []
-        rest: list[Job] = []
-        room = self.limits.max_batch_size
-        for job in self._queue:
-            if job.result.done():
-                continue
-            if not batch or (self.limits.merge and job[:2] == batch[0][:2] and job.rows <= room):
+        self._queue, rows, row_cost = [], 0, 0
+        for job in waiting:
+            room = min(most_rows, _MOST_BATCH_COST // max(row_cost, job.row_cost)) - rows
+            if not batch or (job[:2] == batch[0][:2] and job.rows <= room):
                 batch.append(job)
-                room -= job.rows
+                rows, row_cost = rows + job.rows, max(row_cost, job.row_cost)
             else:
-                rest.append(job)
-        self._queue, self._queued_rows = rest, sum(job.rows for job in rest)
+                self._queue.append(job)
         return batch
 
     async def _run_batch(self, batch: list[Job]) -> None:
@@ -112,32 +142,51 @@ class Batcher:
         if batch:
             await self._answer(batch)
         self._patience = min(time.perf_counter() - start, self.limits.batch_timeout_micros / 1e6)
-        self._expected = len(batch) + len(self._queue)
+        self._expected = min(len(batch) + len(self._queue), _MOST_BATCH_COST)
         self._free_threads.release()
 
     async def _answer(self, batch: list[Job]) -> None:
-        model, signature, first, *_ = batch[0]
-        inputs = {name: [row for job in batch for row in job.inputs[name]] for name in first}
-        metrics.BATCH_ROWS.observe(count_rows(inputs))
+        """If a merged batch fails, its jobs run one by one, so that only the one at fault fails."""
+        inputs = concatenate([job.inputs for job in batch])
         try:
-            outputs = await asyncio.get_running_loop().run_in_executor(
-                self._threads, model.predict, signature, inputs
-            )
-        except Exception as error:
-            await self._fail(batch, type(error).__name__)
+            outputs = await _run(self._threads, batch[0].model, batch[0].signature, inputs)
+        except ServingError as error:
+            for job in (job for job in batch if not job.result.done()):
+                if len(batch) > 1:
+                    await self._answer([job])
+                else:
+                    job.result.set_exception(error)
             return
         start = 0
         for job in batch:
             if not job.result.done():
-                job.result.set_result(slice_rows(outputs, start, start + job.rows))
+                job.result.set_result(take(outputs, range(start, start + job.rows)))
             start += job.rows
 
-    async def _fail(self, batch: list[Job], kind: str) -> None:
-        """Only the request at fault fails. TensorFlow's message may quote a post, so it is lost."""
-        if len(batch) > 1:
-            for job in batch:
-                await self._answer([job])
-        elif not batch[0].result.done():
-            message = f"The model failed in {batch[0].signature} with {kind}."
-            log.error(message)
-            batch[0].result.set_exception(ServingError(message, StatusCode.INTERNAL))
+
+async def _run(
+    threads: ThreadPoolExecutor, model: SavedModel, signature: str, inputs: Columns
+) -> Columns:
+    metrics.BATCH_ROWS.observe(count_rows(inputs))
+    try:
+        return await asyncio.wrap_future(threads.submit(model.predict, signature, inputs))
+    except Exception as error:  # Its message may quote a post, so only its type is passed on.
+        message = f"The model failed in {signature} with {type(error).__name__}."
+        log.error(message)
+        raise ServingError(message, StatusCode.INTERNAL) from None
+
+
+def _row_costs(inputs: Columns) -> list[int]:
+    texts = [(inputs[name], size) for name, size in _BYTES_PER_COST.items() if name in inputs]
+    rows = range(count_rows(inputs))
+    return [1 + sum(len(column[row]) // size for column, size in texts) for row in rows]
+
+
+def _slices(costs: list[int]) -> list[list[int]]:
+    """Groups row numbers into batches within the cost limit. A row over the limit goes alone."""
+    slices: list[list[int]] = []
+    for row in sorted(range(len(costs)), key=costs.__getitem__):
+        if not slices or (len(slices[-1]) + 1) * costs[row] > _MOST_BATCH_COST:
+            slices.append([])
+        slices[-1].append(row)
+    return slices

@@ -13,7 +13,7 @@ LATENCY = Histogram("rejoinder_request_seconds", "Time to answer a Predict reque
 BATCH_ROWS = Histogram(
     "rejoinder_batch_rows", "Rows in a run of the model", buckets=[2**n for n in range(9)]
 )
-QUEUED_ROWS = Gauge("rejoinder_queued_rows", "Rows that wait for the model")
+QUEUED_ROWS = Gauge("rejoinder_queued_rows", "Rows accepted and not yet answered")
 VERSION = Gauge("rejoinder_model_version", "The newest version in service", ["model"])
 LOAD_FAILURES = Counter("rejoinder_load_failures", "Versions that did not load", ["model"])
 

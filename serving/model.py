@@ -6,10 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from serving.columns import Columns, count_rows, take, to_rows
 from serving.errors import ServingError
 
-# A signature's inputs or outputs by name, each with one item a row. Text is UTF-8 bytes.
-Columns = dict[str, list[Any]]
 MAX_INT32 = 2**31 - 1
 
 
@@ -135,21 +134,9 @@ class Model(ABC):
     def _rows(self, signature: str, inputs: Columns) -> list[dict[str, Any]]:
         rows = []
         for start in range(0, count_rows(inputs), self.batch_size):
-            outputs = self.predict(signature, slice_rows(inputs, start, start + self.batch_size))
-            rows += to_rows(outputs)
+            batch = range(count_rows(inputs))[start : start + self.batch_size]
+            rows += to_rows(self.predict(signature, take(inputs, batch)))
         return rows
-
-
-def count_rows(columns: Columns) -> int:
-    return len(next(iter(columns.values())))
-
-
-def slice_rows(columns: Columns, start: int, stop: int) -> Columns:
-    return {name: column[start:stop] for name, column in columns.items()}
-
-
-def to_rows(columns: Columns) -> list[dict[str, Any]]:
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def _encode(texts: Sequence[str]) -> list[bytes]:

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from tensorflow.core.framework import types_pb2
 
+from serving.columns import Columns, to_rows
 from serving.errors import ServingError
-from serving.model import MAX_INT32, Columns, to_rows
+from serving.model import MAX_INT32
 from serving.service import Target
 
 _EXAMPLE = '{"instances": ["How are you?"]}'

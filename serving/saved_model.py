@@ -20,6 +20,10 @@ class SavedModel(Model):
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
+        # Unless the process has asked for a pool, a batch runs on the thread that calls. In a
+        # shared pool, the ops of a slow batch would hold up those of every other.
+        pooled = os.environ.get("TF_NUM_INTEROP_THREADS", "0") != "0"
+        self._options = tf.compat.v1.RunOptions(inter_op_thread_pool=0 if pooled else -1)
         self._session = tf.compat.v1.Session(graph=tf.Graph())
         try:
             with self._session.graph.as_default():
@@ -47,6 +51,7 @@ class SavedModel(Model):
         outputs = self._session.run(
             {name: tensor.name for name, tensor in definition.outputs.items()},
             {definition.inputs[name].name: column for name, column in inputs.items()},
+            self._options,
         )
         return {name: array.tolist() for name, array in outputs.items()}
 

@@ -1,4 +1,5 @@
 import asyncio
+import threading
 import time
 
 import pytest
@@ -7,6 +8,17 @@ from grpc import StatusCode
 from serving.batching import Batcher
 from serving.errors import ServingError
 from serving.settings import Batching
+
+# A batch with a post that starts with "held" says that it has started, and waits to proceed.
+STARTED, PROCEED = threading.Semaphore(0), threading.Semaphore(0)
+
+
+def huge(name):
+    return name.ljust(40000)
+
+
+async def started():
+    assert await asyncio.to_thread(STARTED.acquire, timeout=20)
 
 
 class Recorder:
@@ -17,6 +29,9 @@ class Recorder:
         self.batches.append(inputs["post"])
         if "slow" in inputs["post"]:
             time.sleep(0.5)
+        if any(post.startswith("held") for post in inputs["post"]):
+            STARTED.release()
+            assert PROCEED.acquire(timeout=20)
         if "bad" in inputs["post"]:
             raise ValueError(inputs["post"])
         return {"reply": [f"{signature} {post}" for post in inputs["post"]]}
@@ -27,11 +42,12 @@ def run(scenario, **limits):
     model = Recorder()
 
     async def main():
-        batcher = Batcher(Batching(**limits))
+        batcher = Batcher(Batching(**{"num_batch_threads": 1} | limits))
         worker = asyncio.create_task(batcher.run())
 
-        def ask(*posts, signature="s"):
-            return asyncio.create_task(batcher.predict(model, signature, {"post": list(posts)}))
+        def ask(*posts, signature="s", **others):
+            inputs = {"post": list(posts), **others}
+            return asyncio.create_task(batcher.predict(model, signature, inputs))
 
         try:
             return await asyncio.wait_for(scenario(ask), 20)
@@ -102,3 +118,52 @@ def test_a_request_whose_caller_left_is_not_run():
         await kept
 
     assert run(impatient)[1] == [["b"]]
+
+
+def test_a_large_request_runs_in_bounded_slices_and_keeps_its_order():
+    posts = [huge("x"), *map(str, range(200)), huge("y")]
+    answer, batches = run(lambda ask: ask(*posts))
+    assert answer["reply"] == [f"s {post}" for post in posts]
+    assert [len(batch) for batch in batches] == [64, 64, 64, 8, 1, 1]
+
+
+@pytest.mark.parametrize(("length", "others"), [(100, 3), (200, 0)])
+def test_short_rows_are_not_all_padded_to_a_long_reply(length, others):
+    def requests(ask):
+        long = ask("long", reply=["!" * length])
+        return asyncio.gather(long, *(ask("short", reply=["ok"]) for _ in range(20)))
+
+    assert ["long", *["short"] * others] in run(requests)[1]
+
+
+def test_large_requests_leave_small_ones_their_threads_and_their_queue():
+    async def overtake(ask):
+        large = [ask(huge("held"), "a") for _ in range(2)]
+        await started()
+        await started()
+        answer = await ask("quick")
+        PROCEED.release(2)
+        await asyncio.gather(*large)
+        return answer
+
+    assert run(overtake, max_batch_size=2, max_enqueued_batches=2)[0] == {"reply": ["s quick"]}
+
+
+def test_large_requests_take_turns_and_stop_when_their_callers_leave():
+    async def leave(ask):
+        long = [ask(*[huge("held")] * 20) for _ in range(2)]
+        await started()
+        await started()
+        late = ask(huge("late"))
+        await asyncio.sleep(0.01)
+        PROCEED.release()
+        await late
+        await started()
+        for request in long:
+            request.cancel()
+        await asyncio.wait(long)
+        PROCEED.release(2)
+        await ask(huge("last"))
+
+    batches = run(leave)[1]
+    assert [post.strip() for [post] in batches] == ["held", "held", "late", "held", "last"]

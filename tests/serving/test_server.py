@@ -77,14 +77,12 @@ def test_it_drains_on_sigterm_and_has_logged_no_post(started):
 
     def accepted():
         lines = ports.fetch("/monitoring/prometheus/metrics")[1].splitlines()
-        names = ("rejoinder_batch_rows_sum ", "rejoinder_queued_rows ")
-        return sum(float(line.split()[1]) for line in lines if line.startswith(names))
+        return next(float(x.split()[1]) for x in lines if x.startswith("rejoinder_queued_rows "))
 
-    before = accepted()
     with Client(ports.address) as client, ThreadPoolExecutor() as pool:
         by_grpc = pool.submit(client.reply, ["slow"])
         by_rest = pool.submit(ports.fetch, PREDICT, {"instances": ["slow"]})
-        wait_for(lambda: accepted() == before + 2)
+        wait_for(lambda: accepted() == 2)
         process.terminate()
         assert by_grpc.result()[0].text.endswith(": slow")
         assert by_rest.result()[1]["predictions"][0]["reply"].endswith(": slow")
