@@ -96,16 +96,17 @@ def list_topics(model: Model) -> str:
 
 def waiting_posts(stream: io.BufferedIOBase) -> Iterator[list[str]]:
     """Lines as they arrive: a file goes in batches, and a program gets each reply at once."""
-    unfinished = b""
-    while chunk := stream.read1():
-        *lines, unfinished = (unfinished + chunk).split(b"\n")
-        if lines:
+    unfinished = bytearray()
+    while chunk := stream.read1(2**16):
+        unfinished += chunk
+        if b"\n" in chunk:  # Searching only what is new keeps a long line linear.
+            *lines, unfinished = unfinished.split(b"\n")
             yield _decode(lines)
     if unfinished:
         yield _decode([unfinished])
 
 
-def _decode(lines: list[bytes]) -> list[str]:
+def _decode(lines: list[bytearray]) -> list[str]:
     try:
         return [line.decode("utf-8-sig").strip() for line in lines]
     except UnicodeDecodeError as error:

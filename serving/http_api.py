@@ -54,7 +54,7 @@ class HttpApi:
             return await handler(request)
         except ServingError as error:
             status = _HTTP_STATUS.get(error.code, 500)
-            return web.json_response({"error": str(error)}, status=status)
+            return web.json_response({"error": str(error)[:500]}, status=status)
         except web.HTTPClientError as error:
             message = f"{error.reason}. Predictions are at POST /v1/models/NAME:predict."
             return web.json_response({"error": message}, status=error.status)
@@ -64,18 +64,20 @@ class HttpApi:
         with measured("rest"):
             try:
                 async with asyncio.timeout(limit / 1000):
-                    body = rest_json.parse_body(await request.read())
+                    raw = await request.read()
+                    if request.headers.get("Content-Encoding", "identity") != "identity":
+                        raw = rest_json.decompress(raw, request.client_max_size)
+                    body = rest_json.parse_body(raw)
                     target = self.service.find(_spec(request, body["signature_name"]))
-                    inputs = rest_json.read_inputs(body, target)
+                    inputs = rest_json.read_inputs(body, target, self.service.batcher.check_size)
                     outputs = await self.service.predict(target, inputs)
             except TimeoutError:
                 message = f"No answer within {limit} ms (--rest_api_timeout_in_ms)."
                 raise ServingError(message, StatusCode.DEADLINE_EXCEEDED) from None
             except web.HTTPRequestEntityTooLarge:
-                message = f"The body is over {request.client_max_size} bytes (--max_request_bytes)."
-                raise ServingError(message, StatusCode.RESOURCE_EXHAUSTED) from None
+                raise rest_json.too_large(request.client_max_size) from None
             except web.RequestPayloadError:
-                raise ServingError("The body does not match its Content-Encoding.") from None
+                raise ServingError("The body is cut short or malformed.") from None
         return web.json_response(text=rest_json.write_outputs(body, outputs))
 
     async def status(self, request: web.Request) -> web.Response:

@@ -79,6 +79,8 @@ async def _start_http(service: Service, settings: Settings) -> web.AppRunner:
         HttpApi(service, settings).app,
         access_log=None,
         handler_cancellation=True,
+        # aiohttp would go on inflating the rest of a body that has been refused as too large.
+        auto_decompress=False,
         shutdown_timeout=flags.drain_seconds,
     )
     await runner.setup()

@@ -2,9 +2,12 @@
 
 import base64
 import json
+import zlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from grpc import StatusCode
 from tensorflow.core.framework import types_pb2
 
 from serving.columns import Columns, to_rows
@@ -14,6 +17,22 @@ from serving.service import Target
 
 _EXAMPLE = '{"instances": ["How are you?"]}'
 _MAX_FLOAT32 = float(np.finfo(np.float32).max)
+
+
+def decompress(raw: bytes, limit: int) -> bytes:
+    """Reads gzip or deflate, and stops at `limit` bytes however many more the body holds."""
+    try:
+        body = zlib.decompressobj(wbits=32 + zlib.MAX_WBITS).decompress(raw, limit + 1)
+    except zlib.error:
+        raise ServingError("The body has a Content-Encoding, but is not gzip or deflate.") from None
+    if len(body) > limit:
+        raise too_large(limit)
+    return body
+
+
+def too_large(limit: int) -> ServingError:
+    message = f"The body is over {limit} bytes (--max_request_bytes)."
+    return ServingError(message, StatusCode.RESOURCE_EXHAUSTED)
 
 
 def parse_body(raw: bytes) -> dict[str, Any]:
@@ -29,14 +48,22 @@ def parse_body(raw: bytes) -> dict[str, Any]:
     return body
 
 
-def read_inputs(body: dict[str, Any], target: Target) -> Columns:
+def read_inputs(body: dict[str, Any], target: Target, check_size: Callable[[int], None]) -> Columns:
+    """Rows are counted before they are read, because a small body can hold a great many."""
+
+    def listed(name: str, value: Any) -> list[Any]:
+        if not isinstance(value, list):
+            raise ServingError(f'"{name}" must be a list, with one item a row.')
+        check_size(len(value))
+        return value
+
     if "inputs" in body:
         columns = _named(body["inputs"], target)
     else:
-        rows = [_named(row, target) for row in _list("instances", body["instances"])]
+        rows = [_named(row, target) for row in listed("instances", body["instances"])]
         columns = {name: [row[name] for row in rows] for name in target.signature.inputs}
     return {
-        name: [_read_value(name, value, info.dtype) for value in _list(name, columns[name])]
+        name: [_read_value(name, value, info.dtype) for value in listed(name, columns[name])]
         for name, info in target.signature.inputs.items()
     }
 
@@ -66,12 +93,6 @@ def _named(value: Any, target: Target) -> dict[str, Any]:
     if len(names) > 1:
         raise ServingError(f"{target.name} needs an object with the keys {sorted(names)}.")
     return dict.fromkeys(names, value)
-
-
-def _list(name: str, value: Any) -> list[Any]:
-    if not isinstance(value, list):
-        raise ServingError(f'"{name}" must be a list, with one item a row.')
-    return value
 
 
 def _read_value(name: str, value: Any, dtype: int) -> Any:

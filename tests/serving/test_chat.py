@@ -131,6 +131,12 @@ def test_a_conversation_survives_mistakes_and_keeps_settings(model, monkeypatch,
     assert "bot> one: bye\n" in out
 
 
+def test_a_line_may_span_many_reads():
+    long = "好" * 10**5
+    batches = waiting_posts(io.BytesIO(f"a\n{long}\nb\nc".encode()))
+    assert list(batches) == [["a"], [long, "b"], ["c"]]
+
+
 def test_input_that_is_not_utf8_is_refused():
     with pytest.raises(ServingError, match="not UTF-8"):
         list(waiting_posts(io.BytesIO("café\n".encode("latin-1"))))

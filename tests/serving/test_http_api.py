@@ -1,3 +1,6 @@
+import gzip
+import zlib
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -44,6 +47,8 @@ def test_numbers_reach_a_named_version(server):
         ({"instances": "hi"}, 400, "must be a list"),
         ({"instances": []}, 400, "1 to 256 rows"),
         ({"instances": ["hi"] * 257}, 400, "1 to 256 rows"),
+        ({"instances": [0] * 257}, 400, "1 to 256 rows"),
+        ({"inputs": [0] * 257}, 400, "1 to 256 rows"),
         ({"instances": [["hi"]]}, 400, "text"),
         ({"instances": ["\ud800"]}, 400, "Unicode"),
         ({"instances": ["a" * 2**20]}, 413, "--max_request_bytes"),
@@ -59,6 +64,16 @@ def test_refusals(server, body, status, message):
     code, answer = server.fetch(PREDICT, body)
     assert code == status
     assert message in answer["error"]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "pack"), [("gzip", gzip.compress), ("deflate", zlib.compress)]
+)
+def test_a_compressed_body_has_the_same_limit(server, encoding, pack):
+    body, headers = b'{"instances": ["hi"]}'.ljust(2**20), {"Content-Encoding": encoding}
+    assert server.fetch(PREDICT, pack(body), headers) == (200, {"predictions": [REPLY]})
+    assert server.fetch(PREDICT, pack(body + b" "), headers)[0] == 413
+    assert server.fetch(PREDICT, body, headers)[0] == 400
 
 
 JSON = st.recursive(
