@@ -23,7 +23,7 @@ async def serve(settings: Settings, stop: asyncio.Event) -> None:
     flags = settings.flags
     models = {model.name: Versions(model, flags.enable_model_warmup) for model in settings.models}
     for versions in models.values():
-        versions.refresh()
+        await asyncio.to_thread(versions.refresh)  # The loop stays free to hear a signal.
     service = Service(models, Batcher(settings.batching), flags.max_request_bytes)
     checks = health.aio.HealthServicer()
     grpc_server = await _start_grpc(service, settings, checks)

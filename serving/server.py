@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import signal
 import socket
 
@@ -24,10 +25,17 @@ def check_port(host: str, port: int, flag: str) -> None:
 async def serve_until_signal(settings: Settings) -> None:
     from serving.lifecycle import serve
 
-    stop = asyncio.Event()
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+
+    def drain() -> None:
+        stop.set()
+        loop.call_later(settings.flags.drain_seconds, os._exit, 0)
+
     for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        loop.add_signal_handler(number, drain)
     await serve(settings, stop)
+    # An ordinary exit waits for every thread, and nothing can interrupt one that runs a model.
+    os._exit(0)
 
 
 def main() -> None:

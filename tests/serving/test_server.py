@@ -1,9 +1,10 @@
-"""The command itself, as one process that the tests use in turn. The last one stops it."""
+"""The command itself, mostly as one process that the tests use in turn. The last one stops it."""
 
 import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,19 +27,47 @@ class Started(NamedTuple):
     base: Path
 
 
-@pytest.fixture(scope="module")
-def started(parrots, tmp_path_factory):
-    ports, base = Ports(*free_ports(2)), tmp_path_factory.mktemp("export")
-    publish(parrots / "one", base, 1)
-    command = [sys.executable, "-m", "serving.server", f"--model_base_path={base}", *ports.flags]
+@contextmanager
+def command(base, *flags):
+    ports = Ports(*free_ports(2))
+    words = [sys.executable, "-m", "serving.server", f"--model_base_path={base}", *ports.flags]
     with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        [*words, *flags], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     ) as process:
         try:
             wait_for(lambda: ports.listening() or process.poll() is not None)
             yield Started(process, ports, base)
         finally:
             process.kill()
+
+
+@pytest.fixture(scope="module")
+def started(parrots, tmp_path_factory):
+    base = tmp_path_factory.mktemp("export")
+    publish(parrots / "one", base, 1)
+    with command(base) as server:
+        yield server
+
+
+def unanswered_rows(ports):
+    lines = ports.fetch("/monitoring/prometheus/metrics")[1].splitlines()
+    return next(float(x.split()[1]) for x in lines if x.startswith("rejoinder_queued_rows "))
+
+
+def test_a_stuck_model_does_not_keep_it_from_stopping(base):
+    with (
+        ThreadPoolExecutor() as pool,
+        command(base, "--drain_seconds=1") as (process, ports, _),
+        Client(ports.address, timeout=500) as client,
+    ):
+        calls = [
+            pool.submit(client.reply, ["stuck"]),
+            pool.submit(ports.fetch, PREDICT, {"instances": ["stuck"]}),
+        ]
+        wait_for(lambda: unanswered_rows(ports) == 2)
+        process.terminate()
+        assert process.wait(60) == 0
+        assert all(call.exception() for call in calls)
 
 
 def test_it_listens_on_loopback_only(started):
@@ -75,14 +104,10 @@ def test_it_drains_on_sigterm_and_has_logged_no_post(started):
         raw.sendall(b"POST / HTTP/1.1\r\nmy secret\r\n\r\n")
         assert b" 400 " in raw.recv(99)
 
-    def accepted():
-        lines = ports.fetch("/monitoring/prometheus/metrics")[1].splitlines()
-        return next(float(x.split()[1]) for x in lines if x.startswith("rejoinder_queued_rows "))
-
     with Client(ports.address) as client, ThreadPoolExecutor() as pool:
         by_grpc = pool.submit(client.reply, ["slow"])
         by_rest = pool.submit(ports.fetch, PREDICT, {"instances": ["slow"]})
-        wait_for(lambda: accepted() == 2)
+        wait_for(lambda: unanswered_rows(ports) == 2)
         process.terminate()
         assert by_grpc.result()[0].text.endswith(": slow")
         assert by_rest.result()[1]["predictions"][0]["reply"].endswith(": slow")
