@@ -16,6 +16,13 @@ from serving.settings import Settings
 from serving.versions import Versions
 
 log = logging.getLogger(__name__)
+# For a peer that never ends its handshake, one with no call, and one that goes silent in a call.
+_GRPC_TIMEOUTS = (
+    "server_handshake_timeout_ms",
+    "max_connection_idle_ms",
+    "keepalive_time_ms",
+    "http2.ping_timeout_ms",
+)
 
 
 async def serve(settings: Settings, stop: asyncio.Event) -> None:
@@ -50,6 +57,7 @@ async def _start_grpc(
             ("grpc.max_receive_message_length", flags.max_request_bytes),
             # Otherwise a second server on the same port silently takes half of the requests.
             ("grpc.so_reuseport", 0),
+            *((f"grpc.{name}", 1000 * flags.idle_seconds) for name in _GRPC_TIMEOUTS),
         ]
     )
     if flags.enable_grpc_healthcheck_service:
@@ -81,6 +89,7 @@ async def _start_http(service: Service, settings: Settings) -> web.AppRunner:
         handler_cancellation=True,
         # aiohttp would go on inflating the rest of a body that has been refused as too large.
         auto_decompress=False,
+        keepalive_timeout=flags.idle_seconds,  # It runs until a request's headers are whole.
         shutdown_timeout=flags.drain_seconds,
     )
     await runner.setup()

@@ -70,6 +70,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--rest_api_timeout_in_ms", type=number(int, 1), default=30000, help="a REST deadline")
     add("--max_request_bytes", type=number(int, 1, 2**31 - 1), default=2**20, help="size limit")
     add("--drain_seconds", type=count, default=25, help="time to finish requests after SIGTERM")
+    add("--idle_seconds", type=number(int, 1, 86400), default=60, help="closes silent connections")
     add("--file_system_poll_wait_seconds", type=number(float, -1), default=1, help="0: never poll")
     switch("--enable_batching", "run concurrent requests together")
     switch("--enable_model_warmup", "replay a version's warm-up requests before serving it")
