@@ -6,7 +6,7 @@ import io
 import signal
 import sys
 
-from serving.conversation import Conversation, list_topics, waiting_posts
+from serving.chat_session import ChatSession, list_topics, waiting_posts
 from serving.errors import run_command
 from serving.model import Model, Steering
 from serving.startup import number, require_folder, start_tensorflow
@@ -79,16 +79,16 @@ def main(argv: list[str] | None = None) -> None:
     model = open_model(flags)
     if flags.steering != Steering():
         model.check(flags.steering)
-    conversation = Conversation(model, flags.steering, flags.facts, flags.suggest)
+    session = ChatSession(model, flags.steering, flags.facts, flags.suggest)
     if flags.list_topics:
         print(list_topics(model))
     elif flags.post:
-        conversation.print_lines([" ".join(flags.post)])
+        session.print_lines([" ".join(flags.post)])
     elif sys.stdin.isatty():
-        conversation.talk()
+        session.talk()
     else:
         for posts in waiting_posts(sys.stdin.buffer):  # type: ignore[arg-type]
-            conversation.print_lines(posts)
+            session.print_lines(posts)
 
 
 if __name__ == "__main__":

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import grpc
 
-from serving.lifecycle import serve
-from serving.settings import read_settings
+from serving.server.lifecycle import serve
+from serving.server.settings import read_settings
 from tools.load import free_ports
 
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))

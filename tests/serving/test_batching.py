@@ -5,9 +5,9 @@ import time
 import pytest
 from grpc import StatusCode
 
-from serving.batching import Batcher
 from serving.errors import ServingError
-from serving.settings import Batching
+from serving.server.batching import Batcher
+from serving.server.settings import Batching
 
 # A batch with a post that starts with "held" says that it has started, and waits to proceed.
 STARTED, PROCEED = threading.Semaphore(0), threading.Semaphore(0)

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from serving import chat
-from serving.conversation import Conversation, waiting_posts
+from serving.chat_session import ChatSession, waiting_posts
 from serving.errors import ServingError
 from serving.model import Steering
 from serving.saved_model import SavedModel
@@ -113,7 +113,7 @@ def test_steering_that_does_not_exist_is_refused(say, flag, message):
 
 
 def test_seeds_do_not_depend_on_how_input_is_batched(model):
-    whole, pieces = (Conversation(model, Steering(seed=5)) for _ in range(2))
+    whole, pieces = (ChatSession(model, Steering(seed=5)) for _ in range(2))
     posts = ["hi"] * 40
     replies = whole.answer(posts)
     assert replies == pieces.answer(posts[:3]) + pieces.answer(posts[3:])
@@ -123,7 +123,7 @@ def test_seeds_do_not_depend_on_how_input_is_batched(model):
 def test_a_conversation_survives_mistakes_and_keeps_settings(model, monkeypatch, capsys):
     typed = ["hi", "/topic 9", "/topic x", "/topic 1", "/facts", "glass", "/topic", "/facts", "bye"]
     monkeypatch.setattr(sys, "stdin", io.StringIO("\n".join(typed)))
-    Conversation(model, Steering()).talk()
+    ChatSession(model, Steering()).talk()
     out = capsys.readouterr().out
     assert out.count("error:") == 2
     assert "bot> one: hi\n" in out

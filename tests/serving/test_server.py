@@ -13,7 +13,7 @@ import pytest
 
 from serving.client import Client
 from serving.errors import ServingError
-from serving.server import check_port
+from serving.server.__main__ import check_port
 from tests.serving.parrot import publish
 from tests.serving.running import PREDICT, Ports, wait_for
 from tools.load import POSTS, Callers, free_ports

@@ -1,7 +1,7 @@
 import pytest
 
 from serving.errors import ServingError
-from serving.settings import Batching, read_settings
+from serving.server.settings import Batching, read_settings
 
 
 @pytest.fixture

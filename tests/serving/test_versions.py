@@ -6,7 +6,7 @@ from tensorflow_serving.apis.model_pb2 import ModelSpec
 from tensorflow_serving.config.model_server_config_pb2 import ModelConfig
 
 from serving.errors import ServingError
-from serving.versions import Versions
+from serving.server.versions import Versions
 from tests.serving.parrot import publish, write_warm_up
 
 WEIGHTS = "variables/variables.data-00000-of-00001"

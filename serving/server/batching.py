@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from grpc import StatusCode
 
-from serving import metrics
 from serving.columns import Columns, concatenate, count_rows, reassemble, take
 from serving.errors import ServingError
 from serving.saved_model import SavedModel
-from serving.settings import Batching
+from serving.server import metrics
+from serving.server.settings import Batching
 
 log = logging.getLogger(__name__)
 

@@ -19,8 +19,8 @@ from tensorflow_serving.apis.get_model_status_pb2 import (
 from tensorflow_serving.apis.predict_pb2 import PredictRequest, PredictResponse
 
 from serving.errors import ServingError
-from serving.metrics import measured
-from serving.service import Service, Target
+from serving.server.metrics import measured
+from serving.server.service import Service, Target
 from serving.tensors import read_column, shape_of, write_column
 
 _PACKAGE = "tensorflow.serving"

@@ -19,8 +19,8 @@ A setting without a value goes back to the model's own choice."""
 
 
 @dataclass
-class Conversation:
-    """The models answer one post at a time, so only the settings carry over between turns."""
+class ChatSession:
+    """The chat command's settings. Each post is answered alone, without the earlier turns."""
 
     model: Model
     steering: Steering
@@ -57,14 +57,14 @@ class Conversation:
                 if line == "/quit":
                     return
                 if line:
-                    print(self.obey(line) if line.startswith("/") else self._turn(line))
+                    print(self.run_command(line) if line.startswith("/") else self._turn(line))
             except ServingError as error:
                 print(f"error: {error}")
             except EOFError:
                 print()
                 return
 
-    def obey(self, line: str) -> str:
+    def run_command(self, line: str) -> str:
         command, _, text = (part.strip() for part in line.partition(" "))
         if command == "/topics":
             return list_topics(self.model)

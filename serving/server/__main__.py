@@ -1,4 +1,4 @@
-"""A small stand-in for TF Serving, for machines without Docker."""
+"""The server command: checks its flags and ports, then serves until a signal."""
 
 import asyncio
 import logging
@@ -9,7 +9,7 @@ import socket
 import uvloop
 
 from serving.errors import ServingError, run_command
-from serving.settings import Settings, read_settings
+from serving.server.settings import Settings, read_settings
 from serving.startup import start_tensorflow
 
 
@@ -23,7 +23,7 @@ def check_port(host: str, port: int, flag: str) -> None:
 
 
 async def serve_until_signal(settings: Settings) -> None:
-    from serving.lifecycle import serve
+    from serving.server.lifecycle import serve
 
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
 

@@ -10,11 +10,11 @@ from tensorflow_serving.apis.get_model_metadata_pb2 import GetModelMetadataRespo
 from tensorflow_serving.apis.get_model_status_pb2 import GetModelStatusResponse
 from tensorflow_serving.apis.model_pb2 import ModelSpec
 
-from serving.batching import Batcher
 from serving.errors import ServingError
 from serving.model import Columns
 from serving.saved_model import DEFAULT_SIGNATURE, SavedModel
-from serving.versions import Versions
+from serving.server.batching import Batcher
+from serving.server.versions import Versions
 
 
 class Target(NamedTuple):

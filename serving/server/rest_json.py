@@ -13,7 +13,7 @@ from tensorflow.core.framework import types_pb2
 from serving.columns import Columns, to_rows
 from serving.errors import ServingError
 from serving.model import MAX_INT32
-from serving.service import Target
+from serving.server.service import Target
 
 _EXAMPLE = '{"instances": ["How are you?"]}'
 _MAX_FLOAT32 = float(np.finfo(np.float32).max)

@@ -11,9 +11,9 @@ from tensorflow_serving.apis.get_model_status_pb2 import GetModelStatusResponse
 from tensorflow_serving.apis.model_pb2 import ModelSpec
 from tensorflow_serving.config.model_server_config_pb2 import ModelConfig
 
-from serving import metrics
 from serving.errors import ServingError
 from serving.saved_model import SavedModel, version_folders
+from serving.server import metrics
 
 log = logging.getLogger(__name__)
 Fingerprint = list[tuple[str, int, int]]

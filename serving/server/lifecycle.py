@@ -7,13 +7,13 @@ import grpc
 from aiohttp import web
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
-from serving.batching import Batcher
 from serving.errors import ServingError
-from serving.grpc_api import add_services
-from serving.http_api import HttpApi
-from serving.service import Service
-from serving.settings import Settings
-from serving.versions import Versions
+from serving.server.batching import Batcher
+from serving.server.grpc_api import add_services
+from serving.server.http_api import HttpApi
+from serving.server.service import Service
+from serving.server.settings import Settings
+from serving.server.versions import Versions
 
 log = logging.getLogger(__name__)
 # For a peer that never ends its handshake, one with no call, and one that goes silent in a call.

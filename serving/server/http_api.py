@@ -11,11 +11,11 @@ from google.protobuf.message import Message
 from grpc import StatusCode
 from tensorflow_serving.apis.model_pb2 import ModelSpec
 
-from serving import rest_json
 from serving.errors import ServingError
-from serving.metrics import measured
-from serving.service import Service
-from serving.settings import Settings
+from serving.server import rest_json
+from serving.server.metrics import measured
+from serving.server.service import Service
+from serving.server.settings import Settings
 from serving.static_page import page_routes
 
 _HTTP_STATUS = {

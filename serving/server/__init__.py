@@ -1,0 +1,1 @@
+"""A small stand-in for TF Serving, for machines without Docker."""
