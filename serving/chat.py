@@ -7,6 +7,7 @@ import signal
 import sys
 
 from serving.chat_session import ChatSession, list_topics, waiting_posts
+from serving.client import Client, Tls
 from serving.errors import run_command
 from serving.model import Model, Steering
 from serving.startup import number, require_folder, start_tensorflow
@@ -62,13 +63,10 @@ def _allow_any_script() -> None:
 def open_model(flags: argparse.Namespace) -> Model:
     if flags.server is None:
         require_folder(flags.model_dir)
-    start_tensorflow()
-    if flags.server is None:
+        start_tensorflow()
         from serving.saved_model import SavedModel, newest_export
 
         return SavedModel(newest_export(_text(flags.model_dir)))
-    from serving.client import Client, Tls
-
     files = Tls(flags.ca_file, flags.key_file, flags.cert_file)
     tls = files if flags.tls or any(files) else None
     return Client(flags.server, flags.model_name, timeout=flags.timeout, tls=tls)

@@ -1,29 +1,16 @@
-"""The gRPC client, for TF Serving and `serving.server` alike.
-
-with Client("localhost:8500") as client:
-    print(client.reply(["How are you?"])[0].text)
-"""
+"""The gRPC client, for TF Serving and `serving.server` alike. It imports no TensorFlow."""
 
 from typing import NamedTuple, Self
 
 import grpc
-from tensorflow.core.framework import types_pb2
-from tensorflow_serving.apis.predict_pb2 import PredictRequest
-from tensorflow_serving.apis.prediction_service_pb2_grpc import PredictionServiceStub
 
+from serving.columns import Columns
 from serving.errors import ServingError
-from serving.model import Columns, Model, Steering
+from serving.model import Model, Steering
+from serving.protos import MESSAGES, predict_request, read_column
 from serving.startup import read_file
-from serving.tensors import read_column, write_column
 
 __all__ = ["Client", "ServingError", "Steering", "Tls"]
-
-_NUMERIC_INPUTS = {
-    "temperature": types_pb2.DT_FLOAT,
-    "seed": types_pb2.DT_INT32,
-    "max_words": types_pb2.DT_INT32,
-    "topic": types_pb2.DT_INT32,
-}
 
 
 class Tls(NamedTuple):
@@ -63,17 +50,17 @@ class Client(Model):
             self._channel = grpc.insecure_channel(address, options)
         else:
             self._channel = grpc.secure_channel(address, tls.credentials(), options)
-        self._stub = PredictionServiceStub(self._channel)
+        self._predict = predict_method(self._channel)
 
     def predict(self, signature: str, inputs: Columns) -> Columns:
         request = predict_request(self.model_name, signature, inputs)
         if self.version is not None:
             request.model_spec.version.value = self.version
         try:
-            response = self._stub.Predict(request, timeout=self.timeout)
+            response = self._predict(request, timeout=self.timeout)
         except grpc.RpcError as error:
             raise ServingError(self._explain(error), error.code()) from None
-        return {name: read_column(name, tensor) for name, tensor in response.outputs.items()}
+        return {entry.key: read_column(entry.key, entry.value) for entry in response.outputs}
 
     def close(self) -> None:
         self._channel.close()
@@ -95,10 +82,9 @@ class Client(Model):
         return f"{self.address} refused the request: {error.details()}"
 
 
-def predict_request(model_name: str, signature: str, inputs: Columns) -> PredictRequest:
-    request = PredictRequest()
-    request.model_spec.name = model_name
-    request.model_spec.signature_name = signature
-    for name, column in inputs.items():
-        write_column(request.inputs[name], column, _NUMERIC_INPUTS.get(name, types_pb2.DT_STRING))
-    return request
+def predict_method(channel: grpc.Channel) -> grpc.UnaryUnaryMultiCallable:
+    return channel.unary_unary(
+        "/tensorflow.serving.PredictionService/Predict",
+        MESSAGES["PredictRequest"].SerializeToString,
+        MESSAGES["PredictResponse"].FromString,
+    )

@@ -79,7 +79,7 @@ class Model(ABC):
         card = self.check(steering)
         if steering.temperature is None:
             steering = steering._replace(temperature=card.temperature)
-        seeds = [((steering.seed or 0) + i) & MAX_INT32 for i in range(len(posts))]
+        seeds = [(int(steering.seed or 0) + i) & MAX_INT32 for i in range(len(posts))]
         return self._generate(posts, steering, seeds)
 
     def suggest(self, posts: Sequence[str]) -> list[list[str]]:
@@ -117,9 +117,9 @@ class Model(ABC):
 
     def _generate(self, posts: Sequence[str], steering: Steering, seeds: list[int]) -> list[Reply]:
         shared = {
-            "temperature": steering.temperature,
-            "max_words": min(steering.max_words or 0, MAX_INT32),
-            "topic": -1 if steering.topic is None else steering.topic,
+            "temperature": float(steering.temperature or 0),
+            "max_words": min(int(steering.max_words or 0), MAX_INT32),
+            "topic": -1 if steering.topic is None else int(steering.topic),
             "first_word": _encode([steering.first_word or ""])[0],
         }
         inputs: Columns = {name: [value] * len(posts) for name, value in shared.items()}

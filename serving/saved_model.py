@@ -8,9 +8,10 @@ from grpc import StatusCode
 from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
+from serving.columns import Columns
 from serving.errors import ServingError
-from serving.model import Columns, Model
-from serving.tensors import read_column
+from serving.model import Model
+from serving.protos import read_column
 
 DEFAULT_SIGNATURE = "serving_default"
 

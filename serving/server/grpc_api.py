@@ -19,9 +19,9 @@ from tensorflow_serving.apis.get_model_status_pb2 import (
 from tensorflow_serving.apis.predict_pb2 import PredictRequest, PredictResponse
 
 from serving.errors import ServingError
+from serving.protos import read_column, write_column
 from serving.server.metrics import measured
 from serving.server.service import Service, Target
-from serving.tensors import read_column, shape_of, write_column
 
 _PACKAGE = "tensorflow.serving"
 
@@ -93,7 +93,7 @@ async def _predict(service: Service, request: PredictRequest) -> PredictResponse
     response.model_spec.signature_name = target.name
     response.model_spec.version.value = target.version
     for name in wanted:
-        write_column(response.outputs[name], outputs[name], target.signature.outputs[name].dtype)
+        write_column(response.outputs[name], outputs[name])
     return response
 
 
@@ -105,13 +105,13 @@ def _output_names(target: Target, wanted: list[str]) -> list[str]:
 
 
 def _read(service: Service, target: Target, name: str, tensor: TensorProto) -> list[Any]:
-    dtype, shape = target.signature.inputs[name].dtype, shape_of(tensor)
+    dtype, dims = target.signature.inputs[name].dtype, tensor.tensor_shape.dim
     if tensor.dtype != dtype:
         raise ServingError(f"The input {name!r} must be of type {DataType.Name(dtype)}.")
-    if len(shape) != 1:
-        raise ServingError(f"The input {name!r} must have the shape [batch], not {shape}.")
+    if len(dims) != 1:
+        raise ServingError(f"The input {name!r} must have the shape [batch], not {len(dims)} axes.")
     # Before reading, since a few bytes can declare any number of rows.
-    service.batcher.check_size(shape[0])
+    service.batcher.check_size(dims[0].size)
     column = read_column(name, tensor)
     if tensor.string_val and sum(map(len, column)) > service.max_request_bytes:
         raise ServingError(f"The input {name!r} is too long once its last value is repeated.")

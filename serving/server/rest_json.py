@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 from grpc import StatusCode
-from tensorflow.core.framework import types_pb2
 
 from serving.columns import Columns, to_rows
 from serving.errors import ServingError
 from serving.model import MAX_INT32
+from serving.protos import INT32, STRING
 from serving.server.service import Target
 
 _EXAMPLE = '{"instances": ["How are you?"]}'
@@ -96,9 +96,9 @@ def _named(value: Any, target: Target) -> dict[str, Any]:
 
 
 def _read_value(name: str, value: Any, dtype: int) -> Any:
-    if dtype == types_pb2.DT_STRING:
+    if dtype == STRING:
         return _read_text(name, value)
-    if dtype == types_pb2.DT_INT32:
+    if dtype == INT32:
         if type(value) is not int or not -MAX_INT32 - 1 <= value <= MAX_INT32:
             raise ServingError(f'Each "{name}" must be a whole number that fits 32 bits.')
         return value

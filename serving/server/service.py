@@ -10,8 +10,8 @@ from tensorflow_serving.apis.get_model_metadata_pb2 import GetModelMetadataRespo
 from tensorflow_serving.apis.get_model_status_pb2 import GetModelStatusResponse
 from tensorflow_serving.apis.model_pb2 import ModelSpec
 
+from serving.columns import Columns
 from serving.errors import ServingError
-from serving.model import Columns
 from serving.saved_model import DEFAULT_SIGNATURE, SavedModel
 from serving.server.batching import Batcher
 from serving.server.versions import Versions

@@ -2,13 +2,15 @@
 
 import argparse
 from dataclasses import dataclass, replace
+from typing import Any
 
 import grpc
-from tensorflow_serving.config.model_server_config_pb2 import ModelConfig
+from google.protobuf import text_format
+from tensorflow_serving.config.model_server_config_pb2 import ModelConfig, ModelServerConfig
 
-from serving.config_files import read_config
 from serving.errors import ServingError
-from serving.startup import number, require_folder
+from serving.protos import MESSAGES
+from serving.startup import number, read_file, require_folder
 
 METRICS_PATH = "/monitoring/prometheus/metrics"
 
@@ -89,9 +91,22 @@ def _boolean(text: str) -> bool:
     return text.lower() in ("true", "1")
 
 
+def _read(path: str, message: Any) -> Any:
+    try:
+        return text_format.Parse(read_file(path).decode("utf-8-sig"), message())
+    except UnicodeDecodeError:
+        raise ServingError(f"{path} is not UTF-8 text.") from None
+    except text_format.ParseError as error:
+        # The parser's own message quotes the line, which in an SSLConfig is a private key.
+        raise ServingError(
+            f"{path}, line {error.GetLine()}: cannot read this as a {message.__name__} in protobuf "
+            f"text format. The fields supported are {', '.join(message.DESCRIPTOR.fields_by_name)}."
+        ) from None
+
+
 def _models(flags: argparse.Namespace) -> list[ModelConfig]:
     if path := flags.model_config_file:
-        models = list(read_config(path, "ModelServerConfig").model_config_list.config)
+        models = list(_read(path, ModelServerConfig).model_config_list.config)
         if not models or len({model.name for model in models} - {""}) != len(models):
             raise ServingError(f"{path} must list one model or more, each with its own name.")
     else:
@@ -104,7 +119,7 @@ def _models(flags: argparse.Namespace) -> list[ModelConfig]:
 def _batching(path: str | None) -> Batching:
     if not path:
         return Batching()
-    fields = read_config(path, "BatchingParameters").ListFields()
+    fields = _read(path, MESSAGES["BatchingParameters"]).ListFields()
     values = {field.name: wrapper.value for field, wrapper in fields}
     for name, value in values.items():
         if value < (least := 0 if name == "batch_timeout_micros" else 1):
@@ -115,7 +130,7 @@ def _batching(path: str | None) -> Batching:
 def _credentials(path: str | None) -> grpc.ServerCredentials | None:
     if not path:
         return None
-    config = read_config(path, "SSLConfig")
+    config = _read(path, MESSAGES["SSLConfig"])
     if not all("-----BEGIN" in pem for pem in (config.server_key, config.server_cert)):
         raise ServingError(f"{path}: server_key and server_cert must hold PEM text, not paths.")
     if config.client_verify and not config.custom_ca:
@@ -130,7 +145,7 @@ def _credentials(path: str | None) -> grpc.ServerCredentials | None:
 def _metrics_path(path: str | None) -> str | None:
     if not path:
         return METRICS_PATH
-    config = read_config(path, "MonitoringConfig").prometheus_config
+    config = _read(path, MESSAGES["MonitoringConfig"]).prometheus_config
     if config.path and not config.path.startswith("/"):
         raise ServingError(f"{path}: the metrics path must start with a slash.")
     return (config.path or METRICS_PATH) if config.enable else None

@@ -17,9 +17,8 @@ import tensorflow as tf
 import tensorflow_text
 from tensorflow.core.framework.tensor_pb2 import TensorProto
 
-from serving.client import predict_request
+from serving.protos import predict_request, read_column
 from serving.saved_model import SavedModel
-from serving.tensors import read_column
 
 SOURCE = Path(__file__).with_name("loader.cc")
 BUILD = SOURCE.parents[2] / "build"
@@ -58,8 +57,9 @@ def run_in_cpp(export, calls, op_libraries=TEXT_OPS):
         folder = Path(name)
         for signature, inputs in calls.items():
             (folder / signature).mkdir()
-            for key, tensor in predict_request("", signature, inputs).inputs.items():
-                (folder / signature / f"{key}.in").write_bytes(tensor.SerializeToString())
+            for entry in predict_request("", signature, inputs).inputs:
+                path = folder / signature / f"{entry.key}.in"
+                path.write_bytes(entry.value.SerializeToString())
         command = [build_loader(), export, folder, *op_libraries]
         done = subprocess.run(command, capture_output=True, text=True)
         if done.returncode:
@@ -84,7 +84,10 @@ def check_in_cpp(export, posts=POSTS):
         "score": texts | {"reply": texts["post"]},
         "describe": {"first_word": [b"", b"no"]},
     }
-    results, model = run_in_cpp(export, calls), SavedModel(str(export))
+    model = SavedModel(str(export))
+    if "explain" in model.signatures:
+        calls["explain"] = texts
+    results = run_in_cpp(export, calls)
     for signature, inputs in calls.items():
         expected = model.predict(signature, inputs)
         assert results[signature].keys() == expected.keys()

@@ -7,7 +7,7 @@ import tensorflow as tf
 import tensorflow_text as text
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
-from serving.client import predict_request
+from serving.protos import predict_request
 
 TOPICS = ["tea, cup, milk", "<i>rain</i>, cloud"]
 FIRST_WORDS = ["", "well", "no"]
@@ -28,7 +28,7 @@ class Parrot(tf.Module):
         until = tf.timestamp() + 0.5 * tf.cast(tf.reduce_any(post == "slow"), tf.float64)
         until += 600 * tf.cast(tf.reduce_any(post == "stuck"), tf.float64)
         tf.while_loop(lambda now: now < until, lambda _: [tf.timestamp()], [tf.timestamp()])
-        return self.mark + ": " + text.normalize_utf8(post)
+        return self.mark + ": " + text.normalize_utf8(tf.strings.substr(post, 0, 1000))
 
     def log_prob(self, post):
         return -tf.cast(tf.strings.length(post), tf.float32)
@@ -97,7 +97,9 @@ def write_warm_up(folder, post):
     (folder / "assets.extra").mkdir(exist_ok=True)
     request = predict_request("rejoinder", "serving_default", {"post": [post]})
     with tf.io.TFRecordWriter(str(folder / "assets.extra/tf_serving_warmup_requests")) as writer:
-        writer.write(PredictionLog(predict_log={"request": request}).SerializeToString())
+        log = PredictionLog()
+        log.predict_log.request.ParseFromString(request.SerializeToString())
+        writer.write(log.SerializeToString())
 
 
 def publish(source, base, version):

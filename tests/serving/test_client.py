@@ -1,5 +1,7 @@
 import datetime
 import json
+import subprocess
+import sys
 
 import pytest
 from cryptography import x509
@@ -24,6 +26,12 @@ def test_the_server_answers_as_the_model_does(server, parrots):
         assert client.card() == local.card()
         assert [reply.triples for reply in client.generate(["glass", "tea"])] == [FACTS, ()]
         assert client.reply([]) == []
+
+
+def test_the_client_and_chat_need_no_tensorflow(server):
+    script = "import sys; sys.modules['tensorflow'] = None; from serving import chat; chat.main()"
+    command = [sys.executable, "-c", script, "--server", server.address, "--topic=1", "hi"]
+    assert subprocess.check_output(command) == b"one: hi t=0.5 seed=0 max=0 topic=1 first=\n"
 
 
 def test_one_string_is_not_taken_for_a_list_of_letters(server):

@@ -86,6 +86,8 @@ def test_an_output_with_two_dimensions(channel):
         ({"post": HI, "output_filter": ["reply"] * 2}, "INVALID_ARGUMENT", "once"),
         ({"post": tensor([1])}, "INVALID_ARGUMENT", "DT_STRING"),
         ({"post": tensor("hi")}, "INVALID_ARGUMENT", "[batch]"),
+        ({"post": declaring(2) | {"string_val": []}}, "INVALID_ARGUMENT", "do not fit"),
+        ({"post": declaring(1) | {"string_val": [b"a"] * 2}}, "INVALID_ARGUMENT", "do not fit"),
         ({"post": declaring(257)}, "INVALID_ARGUMENT", "max_batch_size"),
         ({"post": declaring(2**60)}, "INVALID_ARGUMENT", "max_batch_size"),
         ({"post": declaring(200, b"a" * 9999)}, "INVALID_ARGUMENT", "too long"),

@@ -16,9 +16,9 @@ from serving.errors import ServingError
 from serving.server.__main__ import check_port
 from tests.serving.parrot import publish
 from tests.serving.running import PREDICT, Ports, wait_for
-from tools.load import POSTS, Callers, free_ports
+from tools.load import POSTS, free_ports, longest_wait, send
 
-EXPECTED = [f"one: {post}".encode() for post in POSTS]
+EXPECTED = {post: f"one: {post}" for post in POSTS}
 
 
 class Started(NamedTuple):
@@ -80,21 +80,28 @@ def test_a_taken_port_is_named(started):
         check_port("127.0.0.1", started.ports.grpc, "--port")
 
 
-def test_the_load_test_counts_errors(started):
-    callers = Callers(started.ports.address, 4, EXPECTED)
-    callers.requests[3].model_spec.name = "other"
-    assert callers.send(20).errors == 1
+def test_the_load_test_counts_errors_and_wrong_replies(started):
+    counts = send(started.ports.address, 1, 3, {"a": "one: a", "b": "other", "fail": ""})
+    assert counts == {"errors": 1, "wrong": 1, "version 1": 2}
+
+
+def test_the_load_tests_slowest_requests_are_legal(started, monkeypatch):
+    monkeypatch.setattr("tools.load.timeit", lambda call, number: call() and 7.0)
+    assert longest_wait(started.ports.address, 1) == 7.0
 
 
 def test_no_request_is_lost_or_mixed_up_across_a_reload(started, parrots):
-    callers = Callers(started.ports.address, 32, EXPECTED)
-    parts = [callers.send(500)]
+    def traffic():
+        parts.append(send(started.ports.address, 32, 500, EXPECTED))
+        return parts[-1]
+
+    parts = []
+    assert traffic()["version 1"] == 500
     publish(parrots / "two", started.base, 2)
-    wait_for(lambda: parts.append(callers.send(500)) or 1 not in parts[-1].versions)
-    assert [part.errors for part in parts] == [0] * len(parts)
+    wait_for(lambda: traffic()["version 2"] == 500)
+    assert [part["errors"] for part in parts] == [0] * len(parts)
     # Version 2 words its replies differently, so exactly its answers count as wrong.
-    assert [part.wrong for part in parts] == [part.versions[2] for part in parts]
-    assert (parts[0].versions, parts[-1].versions) == ({1: 500}, {2: 500})
+    assert [part["wrong"] for part in parts] == [part["version 2"] for part in parts]
 
 
 def test_it_drains_on_sigterm_and_has_logged_no_post(started):
