@@ -1,6 +1,6 @@
 """The gRPC client, for TF Serving and `serving.server` alike. It imports no TensorFlow."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import grpc
 
@@ -27,7 +27,7 @@ class Tls(NamedTuple):
 
 
 class Client(Model):
-    """Safe to share between threads. `timeout` is the deadline of each call, in seconds."""
+    """A model on a server. `timeout` is the deadline of each call, in seconds."""
 
     def __init__(
         self,
@@ -52,26 +52,20 @@ class Client(Model):
             self._channel = grpc.secure_channel(address, tls.credentials(), options)
         self._predict = predict_method(self._channel)
 
-    def predict(self, signature: str, inputs: Columns) -> Columns:
+    def run(self, signature: str, inputs: Columns) -> Columns:
         request = predict_request(self.model_name, signature, inputs)
         if self.version is not None:
             request.model_spec.version.value = self.version
         try:
             response = self._predict(request, timeout=self.timeout)
         except grpc.RpcError as error:
-            raise ServingError(self._explain(error), error.code()) from None
+            raise ServingError(self._describe_failure(error), error.code()) from None
         return {entry.key: read_column(entry.key, entry.value) for entry in response.outputs}
 
     def close(self) -> None:
         self._channel.close()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def _explain(self, error: grpc.RpcError) -> str:
+    def _describe_failure(self, error: grpc.RpcError) -> str:
         if error.code() == grpc.StatusCode.DEADLINE_EXCEEDED:
             return f"{self.address} gave no answer within {self.timeout:g} s."
         if error.code() == grpc.StatusCode.UNAVAILABLE:

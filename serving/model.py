@@ -4,9 +4,11 @@ import json
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, NamedTuple, Self
 
-from serving.columns import Columns, count_rows, take, to_rows
+from serving.columns import Columns, count_rows, reassemble, split_by_length, take, to_rows
 from serving.errors import ServingError
 
 MAX_INT32 = 2**31 - 1
@@ -49,13 +51,33 @@ class Score(NamedTuple):
 
 
 class Model(ABC):
-    """Takes any number of posts, and runs them `batch_size` at a time."""
+    """Takes any number of posts, and runs them in batches of about `batch_size`, sorted by length.
+    It is safe to share between threads, and a `with` block closes it."""
 
     batch_size = 32
+    threads = 1  # The batches that run side by side.
 
     @abstractmethod
+    def run(self, signature: str, inputs: Columns) -> Columns:
+        """Runs the rows through a signature as one batch."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
     def predict(self, signature: str, inputs: Columns) -> Columns:
-        """Runs one batch through a signature."""
+        """Runs one row or more through a signature. The outputs are in the order of the inputs."""
+        parts = split_by_length(inputs, self.threads, self.batch_size)
+        if len(parts) == 1:
+            return self.run(signature, inputs)
+        batches = (take(inputs, rows) for rows in parts)
+        with ThreadPoolExecutor(self.threads) as pool:
+            return reassemble(pool.map(partial(self.run, signature), batches), parts)
 
     def reply(self, posts: Sequence[str]) -> list[Reply]:
         """Decodes as the model's config says. The same post always gets the same reply."""
@@ -88,6 +110,7 @@ class Model(ABC):
         return [[reply.decode() for reply in row["replies"]] for row in rows]
 
     def score(self, posts: Sequence[str], replies: Sequence[str]) -> list[Score]:
+        """The natural log of P(reply | post) for each pair, and the reply's tokens with its end."""
         if len(posts) != len(replies):
             raise ServingError(f"There are {len(posts)} posts but {len(replies)} replies.")
         rows = self._rows("score", {"post": _encode(posts), "reply": _encode(replies)})
@@ -132,11 +155,7 @@ class Model(ABC):
         ]
 
     def _rows(self, signature: str, inputs: Columns) -> list[dict[str, Any]]:
-        rows = []
-        for start in range(0, count_rows(inputs), self.batch_size):
-            batch = range(count_rows(inputs))[start : start + self.batch_size]
-            rows += to_rows(self.predict(signature, take(inputs, batch)))
-        return rows
+        return to_rows(self.predict(signature, inputs)) if count_rows(inputs) else []
 
 
 def _encode(texts: Sequence[str]) -> list[bytes]:

@@ -12,6 +12,7 @@ from serving.columns import Columns
 from serving.errors import ServingError
 from serving.model import Model
 from serving.protos import read_column
+from serving.startup import available_cores
 
 DEFAULT_SIGNATURE = "serving_default"
 
@@ -20,7 +21,7 @@ class SavedModel(Model):
     """One version folder. Its session closes when the last reference to it goes."""
 
     def __init__(self, folder: str) -> None:
-        self.folder = folder
+        self.folder, self.threads = folder, available_cores()
         # Unless the process has asked for a pool, a batch runs on the thread that calls. In a
         # shared pool, the ops of a slow batch would hold up those of every other.
         pooled = os.environ.get("TF_NUM_INTEROP_THREADS", "0") != "0"
@@ -47,7 +48,7 @@ class SavedModel(Model):
             )
         return self.signatures[name]
 
-    def predict(self, signature: str, inputs: Columns) -> Columns:
+    def run(self, signature: str, inputs: Columns) -> Columns:
         definition = self.signature(signature)
         outputs = self._session.run(
             {name: tensor.name for name, tensor in definition.outputs.items()},
@@ -64,7 +65,7 @@ class SavedModel(Model):
         try:
             for record in tf.compat.v1.io.tf_record_iterator(path):
                 request = PredictionLog.FromString(record).predict_log.request
-                self.predict(
+                self.run(
                     request.model_spec.signature_name or DEFAULT_SIGNATURE,
                     {name: read_column(name, tensor) for name, tensor in request.inputs.items()},
                 )

@@ -37,6 +37,10 @@ def require_folder(path: str) -> None:
         )
 
 
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def read_file(path: str) -> bytes:
     try:
         with open(path, "rb") as file:
@@ -45,11 +49,10 @@ def read_file(path: str) -> bytes:
         raise ServingError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def start_tensorflow(intra_op_threads: int = 1, inter_op_threads: int = 0) -> None:
-    """An export splits a batch between two cores itself; threads within an op only hinder it."""
-    # TensorFlow sizes its thread pools once in a process, from these. 0 is one for each core.
-    os.environ["TF_NUM_INTRAOP_THREADS"] = str(intra_op_threads)
-    os.environ["TF_NUM_INTEROP_THREADS"] = str(inter_op_threads)
+def start_tensorflow() -> None:
+    """Imports TensorFlow quietly, for a command that has the process to itself."""
+    # Batches side by side fill the cores, and threads within an op only hinder them.
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
     # Its native libraries write to descriptor 2 before any log level applies.
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     stderr = os.dup(2)

@@ -44,7 +44,9 @@ def main() -> None:
     check_port(flags.host, flags.port, "--port")
     if flags.rest_api_port:
         check_port(flags.host, flags.rest_api_port, "--rest_api_port")
-    start_tensorflow(flags.tensorflow_intra_op_parallelism, flags.tensorflow_inter_op_parallelism)
+    os.environ["TF_NUM_INTRAOP_THREADS"] = str(flags.tensorflow_intra_op_parallelism)
+    os.environ["TF_NUM_INTEROP_THREADS"] = str(flags.tensorflow_inter_op_parallelism)
+    start_tensorflow()
     logging.basicConfig(format="%(asctime)s %(message)s", force=True)
     logging.getLogger("serving").setLevel(logging.INFO)
     uvloop.run(serve_until_signal(settings))

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import math
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 from grpc import StatusCode
 
-from serving.columns import Columns, concatenate, count_rows, reassemble, take
+from serving.columns import Columns, concatenate, count_rows, reassemble, split_by_length, take
 from serving.errors import ServingError
 from serving.saved_model import SavedModel
 from serving.server import metrics
@@ -34,17 +35,17 @@ class Job(NamedTuple):
 
 
 class Batcher:
-    """A batch starts when as many requests wait as were lately in the server at once. So busy
-    callers stay in one batch, and a lone caller never waits for company. Waiting can save one run
-    of the model, so it lasts no longer than the last run did, nor than `batch_timeout_micros`.
-
-    All but the model's run happens on the event loop.
+    """Spreads concurrent callers over the batch threads. A batch starts when a thread's share of
+    the requests that were lately in the server is waiting, so a lone caller never waits for
+    company. Waiting can save one run of the model, so it lasts no longer than the last run did,
+    nor than `batch_timeout_micros`. All but the model's run happens on the event loop.
     """
 
     def __init__(self, limits: Batching) -> None:
         self.limits = limits
         self._queue: list[Job] = []
         self._rows: Counter[str] = Counter()  # Accepted and unanswered, in each lane.
+        self._running: list[list[Job]] = []
         self._expected = 1
         self._patience = 0.0
         self._arrived = asyncio.Event()
@@ -72,9 +73,11 @@ class Batcher:
             raise ServingError(message, StatusCode.UNAVAILABLE)
         self._rows[lane] += rows
         try:
-            if small:
-                return await self._enqueue(model, signature, inputs, max(costs))
-            return await self._run_in_slices(model, signature, inputs, _slices(costs))
+            if not small:
+                return await self._run_in_slices(model, signature, inputs, _slices(costs))
+            parts = split_by_length(inputs, self.limits.num_batch_threads, rows)
+            jobs = [self._enqueue(model, signature, take(inputs, p), max(costs)) for p in parts]
+            return reassemble(await asyncio.gather(*jobs), parts)
         finally:
             self._rows[lane] -= rows
 
@@ -84,7 +87,8 @@ class Batcher:
             while True:
                 await self._free_threads.acquire()
                 await self._gather()
-                running.create_task(self._run_batch(self._take()))
+                self._running.append(batch := self._take())
+                running.create_task(self._run_batch(batch))
 
     async def _run_in_slices(
         self, model: SavedModel, signature: str, inputs: Columns, slices: list[list[int]]
@@ -123,9 +127,12 @@ class Batcher:
                     await self._gathered.wait()
 
     def _take(self) -> list[Job]:
-        """The oldest job and those that can run with it. Jobs whose caller has left are dropped."""
+        """The oldest job and those that can run with it, up to one free thread's share of the
+        rows. Jobs whose caller has left are dropped."""
         waiting = [job for job in self._queue if not job.result.done()]
-        most_rows = self.limits.max_batch_size if self.limits.merge else 0
+        free = self.limits.num_batch_threads - len(self._running)
+        share = math.ceil(sum(job.rows for job in waiting) / free)
+        most_rows = min(share, self.limits.max_batch_size) if self.limits.merge else 0
         batch: list[Job] = []
         self._queue, rows, row_cost = [], 0, 0
         for job in waiting:
@@ -142,7 +149,9 @@ class Batcher:
         if batch:
             await self._answer(batch)
         self._patience = min(time.perf_counter() - start, self.limits.batch_timeout_micros / 1e6)
-        self._expected = min(len(batch) + len(self._queue), _MOST_BATCH_COST)
+        jobs = len(self._queue) + sum(map(len, self._running))
+        self._expected = min(jobs // self.limits.num_batch_threads, _MOST_BATCH_COST)
+        self._running = [other for other in self._running if other is not batch]
         self._free_threads.release()
 
     async def _answer(self, batch: list[Job]) -> None:
@@ -169,7 +178,7 @@ async def _run(
 ) -> Columns:
     metrics.BATCH_ROWS.observe(count_rows(inputs))
     try:
-        return await asyncio.wrap_future(threads.submit(model.predict, signature, inputs))
+        return await asyncio.wrap_future(threads.submit(model.run, signature, inputs))
     except Exception as error:  # Its message may quote a post, so only its type is passed on.
         message = f"The model failed in {signature} with {type(error).__name__}."
         log.error(message)

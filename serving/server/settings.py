@@ -1,7 +1,7 @@
 """The server's flags, which are TF Serving's wherever it has one, checked before any loading."""
 
 import argparse
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import grpc
@@ -10,7 +10,7 @@ from tensorflow_serving.config.model_server_config_pb2 import ModelConfig, Model
 
 from serving.errors import ServingError
 from serving.protos import MESSAGES
-from serving.startup import number, read_file, require_folder
+from serving.startup import available_cores, number, read_file, require_folder
 
 METRICS_PATH = "/monitoring/prometheus/metrics"
 
@@ -22,7 +22,7 @@ class Batching:
     max_batch_size: int = 256
     batch_timeout_micros: int = 20000
     max_enqueued_batches: int = 8
-    num_batch_threads: int = 1
+    num_batch_threads: int = field(default_factory=available_cores)
     merge: bool = True
 
 
@@ -81,7 +81,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--monitoring_config_file", help="a MonitoringConfig: moves or hides the metrics")
     add("--ssl_config_file", help="an SSLConfig: TLS on the gRPC port")
     add("--tensorflow_intra_op_parallelism", type=count, default=1, help="threads; 0: automatic")
-    add("--tensorflow_inter_op_parallelism", type=count, default=0, help="threads; 0: automatic")
+    add("--tensorflow_inter_op_parallelism", type=count, default=0, help="0: no shared pool")
     return parser
 
 
@@ -120,7 +120,7 @@ def _batching(path: str | None) -> Batching:
     if not path:
         return Batching()
     fields = _read(path, MESSAGES["BatchingParameters"]).ListFields()
-    values = {field.name: wrapper.value for field, wrapper in fields}
+    values = {key.name: wrapper.value for key, wrapper in fields}
     for name, value in values.items():
         if value < (least := 0 if name == "batch_timeout_micros" else 1):
             raise ServingError(f"{path}: {name} must be {least} or more.")

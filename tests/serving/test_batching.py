@@ -25,7 +25,7 @@ class Recorder:
     def __init__(self):
         self.batches = []
 
-    def predict(self, signature, inputs):
+    def run(self, signature, inputs):
         self.batches.append(inputs["post"])
         if "slow" in inputs["post"]:
             time.sleep(0.5)
@@ -167,3 +167,19 @@ def test_large_requests_take_turns_and_stop_when_their_callers_leave():
 
     batches = run(leave)[1]
     assert [post.strip() for [post] in batches] == ["held", "held", "late", "held", "last"]
+
+
+@pytest.mark.parametrize("rows", [1, 16], ids=["many callers", "one request"])
+def test_rows_are_spread_over_threads_that_run_side_by_side(rows):
+    posts = [f"held {n:02}" for n in range(16)]
+
+    async def together(ask):
+        requests = [ask(*posts[start : start + rows]) for start in range(0, 16, rows)]
+        await started()
+        await started()
+        PROCEED.release(2)
+        return [reply for answer in await asyncio.gather(*requests) for reply in answer["reply"]]
+
+    replies, batches = run(together, num_batch_threads=2)
+    assert replies == [f"s {post}" for post in posts]
+    assert sorted(batches) == [posts[:8], posts[8:]]

@@ -103,3 +103,9 @@ def test_slurm_checkpoints_and_requeues_at_the_time_limit(tmp_path):
     job.wait(60)
     assert len(list(tmp_path.glob("saved?"))) == 2
     assert (tmp_path / "requeued").read_text() == "requeue 7\n"
+
+
+def test_tf_serving_runs_a_batch_on_each_requested_core():
+    cores = CONTAINER["resources"]["requests"]["cpu"]
+    assert f"num_batch_threads {{ value: {cores} }}" in (SERVING / "batching.config").read_text()
+    assert f"--tensorflow_inter_op_parallelism={cores}" in CONTAINER["args"]
