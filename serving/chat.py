@@ -6,6 +6,7 @@ import io
 import signal
 import sys
 
+from serving import load
 from serving.chat_session import ChatSession, list_topics, waiting_posts
 from serving.client import Client, Tls
 from serving.errors import run_command
@@ -64,9 +65,7 @@ def open_model(flags: argparse.Namespace) -> Model:
     if flags.server is None:
         require_folder(flags.model_dir)
         start_tensorflow()
-        from serving.saved_model import SavedModel, newest_export
-
-        return SavedModel(newest_export(_text(flags.model_dir)))
+        return load(_text(flags.model_dir))
     files = Tls(flags.ca_file, flags.key_file, flags.cert_file)
     tls = files if flags.tls or any(files) else None
     return Client(flags.server, flags.model_name, timeout=flags.timeout, tls=tls)

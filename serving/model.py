@@ -162,7 +162,9 @@ def _encode(texts: Sequence[str]) -> list[bytes]:
     if isinstance(texts, str):
         raise TypeError("Give a list of texts, such as [post], not one string.")
     try:
-        return [text.encode() for text in texts]
+        return [str.encode(text) for text in texts]
+    except TypeError:
+        raise ServingError("Each item must be one string. Lists of turns are not read.") from None
     except UnicodeEncodeError:
         raise ServingError("The text is not valid UTF-8.") from None
 

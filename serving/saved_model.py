@@ -1,5 +1,6 @@
 """An export run in this process, in a session, as TF Serving runs it."""
 
+import inspect
 import os
 
 import tensorflow as tf
@@ -15,6 +16,8 @@ from serving.protos import read_column
 from serving.startup import available_cores
 
 DEFAULT_SIGNATURE = "serving_default"
+# The session loader warns that it is deprecated, which a caller can do nothing about.
+_load = inspect.unwrap(tf.compat.v1.saved_model.load)
 
 
 class SavedModel(Model):
@@ -29,7 +32,7 @@ class SavedModel(Model):
         self._session = tf.compat.v1.Session(graph=tf.Graph())
         try:
             with self._session.graph.as_default():
-                graph = tf.compat.v1.saved_model.loader.load(self._session, ["serve"], folder)
+                graph = _load(self._session, ["serve"], folder)
         except Exception as error:  # The loader has no common type for damaged files.
             raise self._damaged(error) from None
         # Copies, so that the graph's definition need not stay in memory.
@@ -50,12 +53,19 @@ class SavedModel(Model):
 
     def run(self, signature: str, inputs: Columns) -> Columns:
         definition = self.signature(signature)
-        outputs = self._session.run(
-            {name: tensor.name for name, tensor in definition.outputs.items()},
-            {definition.inputs[name].name: column for name, column in inputs.items()},
-            self._options,
-        )
+        try:
+            outputs = self._session.run(
+                {name: tensor.name for name, tensor in definition.outputs.items()},
+                {definition.inputs[name].name: column for name, column in inputs.items()},
+                self._options,
+            )
+        except Exception as error:  # Its message may quote a post, so only its type is repeated.
+            message = f"The model failed in {signature} with {type(error).__name__}."
+            raise ServingError(message, StatusCode.INTERNAL) from error
         return {name: array.tolist() for name, array in outputs.items()}
+
+    def close(self) -> None:
+        self._session.close()
 
     def warm_up(self) -> None:
         """Replays the export's warm-up requests: a signature's first run optimises its graph."""
@@ -73,7 +83,7 @@ class SavedModel(Model):
             raise self._damaged(error) from None
 
     def _damaged(self, error: Exception) -> ServingError:
-        cause = str(getattr(error, "message", error)).strip().partition("\n")[0]
+        cause = str(getattr(error.__cause__ or error, "message", error)).strip().partition("\n")[0]
         return ServingError(
             f"{self.folder} is not a working SavedModel; export or copy it again. Cause: {cause}",
             StatusCode.DATA_LOSS,

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -20,9 +21,9 @@ from timeit import timeit
 import grpc
 import psutil
 
+from serving import Model, load
 from serving.client import Client, predict_method
 from serving.errors import ServingError, run_command
-from serving.model import Model
 from serving.protos import predict_request
 from serving.startup import number, require_folder, start_tensorflow
 
@@ -30,6 +31,7 @@ OPENINGS = ["", "Hello. ", "Excuse me, ", "Good morning! ", "I was wondering, ",
 QUESTIONS = ["do you like", "where can I find", "how much is", "what do you think of"]
 THINGS = ["coffee", "the bus", "a room for tonight", "this jacket", "music", "the new job", "tea"]
 POSTS = ["{}{} {}?".format(*parts) for parts in itertools.product(OPENINGS, QUESTIONS, THINGS)]
+AWKWARD = ["1234567a", "I, you? "]  # Repeated, they make one endless word, and many tokens.
 OWN_CONNECTION = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
 
 
@@ -63,12 +65,12 @@ def longest_wait(address: str, seconds: float) -> float:
     waits = [0.0]
     with Client(address, timeout=seconds) as heavy, Client(address) as other:
         heavy.batch_size = 256
-        calls = [heavy.reply, heavy.explain, heavy.generate, heavy.suggest, heavy.score]
-        for call, rows, unit in itertools.product(calls, (1, 256), ("1234567a", "I, you? ")):
+        calls: list[Callable] = [heavy.reply, heavy.explain, heavy.generate, heavy.suggest]
+        for call, rows, unit in itertools.product([*calls, heavy.score], (1, 256), AWKWARD):
             inputs = 2 if call == heavy.score else 1
             texts = [unit * (1_030_000 // (len(unit) * rows * inputs))] * rows
             with ThreadPoolExecutor() as pool:
-                running = pool.submit(call, *[texts] * inputs)  # type: ignore[arg-type]
+                running = pool.submit(call, *[texts] * inputs)
                 while not running.done():
                     waits.append(timeit(partial(other.reply, POSTS[:1]), number=1))
             error = running.exception()
@@ -146,7 +148,7 @@ def main() -> None:
     flags = parser.parse_args()
     require_folder(flags.model_base_path)
     start_tensorflow()
-    from serving.saved_model import SavedModel, newest_export
+    from serving.saved_model import newest_export
 
     export, [port] = newest_export(flags.model_base_path), free_ports(1)
     flags.address = f"127.0.0.1:{port}"
@@ -157,7 +159,7 @@ def main() -> None:
         server = stack.enter_context(psutil.Popen([sys.executable, "-m", "serving.server", *words]))
         stack.callback(lambda: server.poll() is None and server.terminate())
         wait_until_listening(server, port)
-        figures = measure(SavedModel(export), server, base, flags)
+        figures = measure(load(export), server, base, flags)
     for name, value in figures.items():
         print(f"{name:24} {round(value, 2) if isinstance(value, float) else value}")
     if missed := missed_targets(figures):

@@ -179,10 +179,9 @@ async def _run(
     metrics.BATCH_ROWS.observe(count_rows(inputs))
     try:
         return await asyncio.wrap_future(threads.submit(model.run, signature, inputs))
-    except Exception as error:  # Its message may quote a post, so only its type is passed on.
-        message = f"The model failed in {signature} with {type(error).__name__}."
-        log.error(message)
-        raise ServingError(message, StatusCode.INTERNAL) from None
+    except ServingError as error:
+        log.error("%s", error)
+        raise
 
 
 def _row_costs(inputs: Columns) -> list[int]:

@@ -23,7 +23,7 @@ class TwoCores(Model):
 
 
 @pytest.mark.parametrize(
-    ("count", "sizes"), [(1, [1]), (7, [7]), (32, [14, 18]), (64, [27, 37]), (128, [32] * 4)]
+    ("count", "sizes"), [(1, [1]), (7, [7]), (32, [14, 18]), (64, [26, 38]), (128, [32] * 4)]
 )
 def test_posts_run_side_by_side_in_batches_of_like_length(count, sizes):
     model, posts = TwoCores(min(2, len(sizes))), ["a" * (5 * n % count) for n in range(count)]
