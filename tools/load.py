@@ -86,10 +86,13 @@ def measure(local: Model, server: psutil.Popen, base: Path, flags: argparse.Name
     with Client(address) as client:
         times = [[timeit(partial(m.reply, [p]), number=1) for m in (local, client)] for p in POSTS]
     size, rates = -(-flags.requests // 10), []
+    posts = list(itertools.islice(itertools.cycle(POSTS), size))
     for tenth in range(10):
         if tenth == 2:
             shutil.copytree(base / "1", base / "incoming").rename(base / "2")
-        posts = list(itertools.islice(itertools.cycle(POSTS), size))
+        deadline = time.monotonic() + 300  # Traffic goes on, however long version 2 takes to load.
+        while tenth == 5 and not counts["version 2"] and time.monotonic() < deadline:
+            counts.update(send(address, flags.clients, size, replies))
         start = time.perf_counter()
         for first in range(0, size, flags.clients):
             local.reply(posts[first : first + flags.clients])
