@@ -15,14 +15,10 @@ from serving.columns import Columns, concatenate, count_rows, reassemble, split_
 from serving.errors import ServingError
 from serving.saved_model import SavedModel
 from serving.server import metrics
+from serving.server.costs import MOST_BATCH_COST, is_small, row_costs, slices_within_limit
 from serving.server.settings import Batching
 
 log = logging.getLogger(__name__)
-
-# A short post costs 1. Text adds to that, and a reply to be scored adds most, because the decoder
-# takes a step for each of its tokens. Rows are padded, so all cost as much as the dearest.
-_BYTES_PER_COST = {"post": 512, "first_word": 512, "reply": 8}
-_MOST_BATCH_COST, _MOST_SMALL_ROW_COST = 64, 16
 
 
 class Job(NamedTuple):
@@ -64,17 +60,18 @@ class Batcher:
 
     async def predict(self, model: SavedModel, signature: str, inputs: Columns) -> Columns:
         self.check_size(rows := count_rows(inputs))
-        costs = _row_costs(inputs)
-        small = max(costs) <= min(_MOST_SMALL_ROW_COST, _MOST_BATCH_COST // rows)
-        lane = "small" if small else "large"
+        costs = row_costs(inputs)
+        lane = "small" if is_small(costs) else "large"
         room = self.limits.max_batch_size * self.limits.max_enqueued_batches
         if self._rows[lane] + rows > room:
             message = f"The batch scheduling queue is full ({room} rows). Try again shortly."
             raise ServingError(message, StatusCode.UNAVAILABLE)
         self._rows[lane] += rows
         try:
-            if not small:
-                return await self._run_in_slices(model, signature, inputs, _slices(costs))
+            if lane == "large":
+                return await self._run_in_slices(
+                    model, signature, inputs, slices_within_limit(costs)
+                )
             parts = split_by_length(inputs, self.limits.num_batch_threads, rows)
             jobs = [self._enqueue(model, signature, take(inputs, p), max(costs)) for p in parts]
             return reassemble(await asyncio.gather(*jobs), parts)
@@ -136,7 +133,7 @@ class Batcher:
         batch: list[Job] = []
         self._queue, rows, row_cost = [], 0, 0
         for job in waiting:
-            room = min(most_rows, _MOST_BATCH_COST // max(row_cost, job.row_cost)) - rows
+            room = min(most_rows, MOST_BATCH_COST // max(row_cost, job.row_cost)) - rows
             if not batch or (job[:2] == batch[0][:2] and job.rows <= room):
                 batch.append(job)
                 rows, row_cost = rows + job.rows, max(row_cost, job.row_cost)
@@ -150,7 +147,7 @@ class Batcher:
             await self._answer(batch)
         self._patience = min(time.perf_counter() - start, self.limits.batch_timeout_micros / 1e6)
         jobs = len(self._queue) + sum(map(len, self._running))
-        self._expected = min(jobs // self.limits.num_batch_threads, _MOST_BATCH_COST)
+        self._expected = min(jobs // self.limits.num_batch_threads, MOST_BATCH_COST)
         self._running = [other for other in self._running if other is not batch]
         self._free_threads.release()
 
@@ -182,19 +179,3 @@ async def _run(
     except ServingError as error:
         log.error("%s", error)
         raise
-
-
-def _row_costs(inputs: Columns) -> list[int]:
-    texts = [(inputs[name], size) for name, size in _BYTES_PER_COST.items() if name in inputs]
-    rows = range(count_rows(inputs))
-    return [1 + sum(len(column[row]) // size for column, size in texts) for row in rows]
-
-
-def _slices(costs: list[int]) -> list[list[int]]:
-    """Groups row numbers into batches within the cost limit. A row over the limit goes alone."""
-    slices: list[list[int]] = []
-    for row in sorted(range(len(costs)), key=costs.__getitem__):
-        if not slices or (len(slices[-1]) + 1) * costs[row] > _MOST_BATCH_COST:
-            slices.append([])
-        slices[-1].append(row)
-    return slices

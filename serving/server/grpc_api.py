@@ -1,95 +1,71 @@
 """TF Serving's PredictionService and ModelService."""
 
 from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import grpc
 from google.protobuf import descriptor_pb2, descriptor_pool
 from grpc_reflection.v1alpha import reflection
 from tensorflow.core.framework.tensor_pb2 import TensorProto
 from tensorflow.core.framework.types_pb2 import DataType
-from tensorflow_serving.apis.get_model_metadata_pb2 import (
-    GetModelMetadataRequest,
-    GetModelMetadataResponse,
-)
-from tensorflow_serving.apis.get_model_status_pb2 import (
-    GetModelStatusRequest,
-    GetModelStatusResponse,
-)
-from tensorflow_serving.apis.predict_pb2 import PredictRequest, PredictResponse
+from tensorflow_serving.apis import get_model_metadata_pb2, get_model_status_pb2, predict_pb2
 
 from serving.errors import ServingError
 from serving.protos import read_column, write_column
 from serving.server.metrics import measured
 from serving.server.service import Service, Target
 
-_PACKAGE = "tensorflow.serving"
-
-
-class Method(NamedTuple):
-    answer: Callable[[Service, Any], Awaitable[Any]]
-    request: Any
-    response: Any
-
 
 def add_services(server: grpc.aio.Server, service: Service, other_names: list[str]) -> None:
     """Any method not listed here answers UNIMPLEMENTED."""
-    services = {
-        "PredictionService": {
-            "Predict": Method(_predict, PredictRequest, PredictResponse),
-            "GetModelMetadata": Method(
-                _metadata, GetModelMetadataRequest, GetModelMetadataResponse
-            ),
-        },
-        "ModelService": {
-            "GetModelStatus": Method(_status, GetModelStatusRequest, GetModelStatusResponse),
-        },
+    services: dict[str, list[tuple]] = {
+        "PredictionService": [
+            ("Predict", predict_pb2, _predict),
+            ("GetModelMetadata", get_model_metadata_pb2, _metadata),
+        ],
+        "ModelService": [("GetModelStatus", get_model_status_pb2, _status)],
     }
-    names = [f"{_PACKAGE}.{name}" for name in services]
-    for name, methods in zip(names, services.values(), strict=True):
-        handlers = {key: _handler(service, method) for key, method in methods.items()}
-        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(name, handlers)])
-    _declare(services)
+    # Reflection needs them declared, and the official modules that do so fail under protobuf 7.
+    file = descriptor_pb2.FileDescriptorProto(name="services.proto", package="tensorflow.serving")
+    names = [f"{file.package}.{name}" for name in services]
+    for full_name, (name, methods) in zip(names, services.items(), strict=True):
+        declared, handlers = file.service.add(name=name), {}
+        for method, module, answer in methods:
+            stem, request = f".{file.package}.{method}", getattr(module, f"{method}Request")
+            file.dependency.append(module.DESCRIPTOR.name)
+            declared.method.add(
+                name=method, input_type=f"{stem}Request", output_type=f"{stem}Response"
+            )
+            handlers[method] = _handler(partial(answer, service), request)
+        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(full_name, handlers)])
+    descriptor_pool.Default().Add(file)
     reflection.enable_server_reflection([*names, *other_names, reflection.SERVICE_NAME], server)
 
 
-def _declare(services: dict[str, dict[str, Method]]) -> None:
-    """For reflection: the official modules that declare these fail under today's protobuf."""
-    file = descriptor_pb2.FileDescriptorProto(name="services.proto", package=_PACKAGE)
-    for service_name, methods in services.items():
-        declared = file.service.add(name=service_name)
-        for name, method in methods.items():
-            file.dependency.append(method.request.DESCRIPTOR.file.name)
-            declared.method.add(
-                name=name,
-                input_type="." + method.request.DESCRIPTOR.full_name,
-                output_type="." + method.response.DESCRIPTOR.full_name,
-            )
-    descriptor_pool.Default().Add(file)
-
-
-def _handler(service: Service, method: Method) -> grpc.RpcMethodHandler:
+def _handler(answer: Callable[[Any], Awaitable[Any]], request_type: Any) -> grpc.RpcMethodHandler:
     async def handle(request: Any, context: grpc.aio.ServicerContext) -> Any:
         try:
-            return await method.answer(service, request)
+            return await answer(request)
         except ServingError as error:
             # Clients drop a status whose text is long, and a message may quote the request.
             await context.abort(error.code, str(error)[:500])
 
     return grpc.unary_unary_rpc_method_handler(
-        handle, method.request.FromString, method.response.SerializeToString
+        handle, request_type.FromString, lambda response: response.SerializeToString()
     )
 
 
-async def _predict(service: Service, request: PredictRequest) -> PredictResponse:
+async def _predict(
+    service: Service, request: predict_pb2.PredictRequest
+) -> predict_pb2.PredictResponse:
     with measured("grpc"):
         target = service.find(request.model_spec)
         target.check_names(request.inputs)
         wanted = _output_names(target, list(request.output_filter))
         inputs = {name: _read(service, target, name, t) for name, t in request.inputs.items()}
         outputs = await service.predict(target, inputs)
-    response = PredictResponse()
-    response.model_spec.name = request.model_spec.name
+    response = predict_pb2.PredictResponse(model_spec=request.model_spec)
     response.model_spec.signature_name = target.name
     response.model_spec.version.value = target.version
     for name in wanted:
@@ -118,11 +94,13 @@ def _read(service: Service, target: Target, name: str, tensor: TensorProto) -> l
     return column
 
 
-async def _metadata(service: Service, request: GetModelMetadataRequest) -> GetModelMetadataResponse:
+async def _metadata(
+    service: Service, request: get_model_metadata_pb2.GetModelMetadataRequest
+) -> Any:
     if set(request.metadata_field) != {"signature_def"}:
         raise ServingError('metadata_field must be "signature_def".')
     return service.metadata(request.model_spec)
 
 
-async def _status(service: Service, request: GetModelStatusRequest) -> GetModelStatusResponse:
+async def _status(service: Service, request: get_model_status_pb2.GetModelStatusRequest) -> Any:
     return service.status(request.model_spec)

@@ -1,6 +1,5 @@
 """The JSON of TF Serving's :predict, in row form (`instances`) and column form (`inputs`)."""
 
-import base64
 import json
 import zlib
 from collections.abc import Callable
@@ -80,14 +79,10 @@ def write_outputs(body: dict[str, Any], outputs: Columns) -> str:
     )
 
 
-def _is_base64(value: Any) -> bool:
-    return isinstance(value, dict) and value.keys() == {"b64"}
-
-
 def _named(value: Any, target: Target) -> dict[str, Any]:
     """A signature's only input may come without its name."""
     names = target.signature.inputs
-    if isinstance(value, dict) and not _is_base64(value):
+    if isinstance(value, dict):
         target.check_names(value)
         return value
     if len(names) > 1:
@@ -97,7 +92,10 @@ def _named(value: Any, target: Target) -> dict[str, Any]:
 
 def _read_value(name: str, value: Any, dtype: int) -> Any:
     if dtype == STRING:
-        return _read_text(name, value)
+        try:
+            return str.encode(value)
+        except (TypeError, ValueError):
+            raise ServingError(f'Each "{name}" must be Unicode text.') from None
     if dtype == INT32:
         if type(value) is not int or not -MAX_INT32 - 1 <= value <= MAX_INT32:
             raise ServingError(f'Each "{name}" must be a whole number that fits 32 bits.')
@@ -105,12 +103,3 @@ def _read_value(name: str, value: Any, dtype: int) -> Any:
     if type(value) not in (int, float) or abs(value) > _MAX_FLOAT32:
         raise ServingError(f'Each "{name}" must be a number that fits 32 bits.')
     return float(value)
-
-
-def _read_text(name: str, value: Any) -> bytes:
-    try:
-        if _is_base64(value):
-            return base64.b64decode(value["b64"], validate=True)
-        return str.encode(value)
-    except (TypeError, ValueError):
-        raise ServingError(f'Each "{name}" must be Unicode text or {{"b64": "..."}}.') from None

@@ -132,4 +132,5 @@ def test_health_and_reflection(channel):
     reflected = ProtoReflectionDescriptorDatabase(channel)
     name = "tensorflow.serving.PredictionService"
     assert name in reflected.get_services()
-    assert reflected.FindFileContainingSymbol(name).service[0].name == "PredictionService"
+    method = reflected.FindFileContainingSymbol(name).service[0].method[0]
+    assert method.input_type == ".tensorflow.serving.PredictRequest"

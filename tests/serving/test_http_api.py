@@ -21,7 +21,6 @@ def generate(**changes):
     [
         ({"instances": ["hi", "hi"]}, {"predictions": [REPLY, REPLY]}),
         ({"instances": [{"post": "hi"}]}, {"predictions": [REPLY]}),
-        ({"instances": [{"b64": "aGk="}]}, {"predictions": [REPLY]}),
         ({"inputs": ["hi"]}, {"outputs": {"reply": ["one: hi"], "log_prob": [-2]}}),
         ({"inputs": {"post": ["好"]}}, {"outputs": {"reply": ["one: 好"], "log_prob": [-3]}}),
         ({"signature_name": "suggest", "instances": ["a"]}, {"predictions": [["a.", "a!", "a?"]]}),
@@ -78,7 +77,7 @@ def test_a_compressed_body_has_the_same_limit(server, encoding, pack):
 
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3),
-    lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from([*ROW, "b64"]), inner),
+    lambda inner: st.lists(inner) | st.dictionaries(st.sampled_from([*ROW, "other"]), inner),
     max_leaves=6,
 )
 
