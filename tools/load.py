@@ -86,6 +86,9 @@ def measure(local: Model, server: psutil.Popen, base: Path, flags: argparse.Name
     with Client(address) as client:
         times = [[timeit(partial(m.reply, [p]), number=1) for m in (local, client)] for p in POSTS]
     size, rates = -(-flags.requests // 10), []
+    before = server.memory_info().rss // 2**20  # A reload would blur this comparison.
+    wait = longest_wait(address, flags.slow_seconds)
+    around = [before, server.memory_info().rss // 2**20]
     posts = list(itertools.islice(itertools.cycle(POSTS), size))
     for tenth in range(10):
         if tenth == 2:
@@ -107,13 +110,13 @@ def measure(local: Model, server: psutil.Popen, base: Path, flags: argparse.Name
         "served_per_second": median(served for _, served in rates),
         "throughput_share": median(served / own for own, served in rates),
         "memory_mb": memory,
-        "longest_wait_seconds": longest_wait(address, flags.slow_seconds),
-        "memory_after_slowest_mb": server.memory_info().rss // 2**20,
+        "longest_wait_seconds": wait,
+        "memory_around_slowest_mb": around,
     }
 
 
 def missed_targets(figures: dict) -> list[str]:
-    memory = figures["memory_mb"]
+    memory, (before, after) = figures["memory_mb"], figures["memory_around_slowest_mb"]
     targets = {
         "no error or wrong reply": not figures["errors"] and not figures["wrong"],
         "both versions answered": {"version 1", "version 2"} <= set(figures),
@@ -121,7 +124,7 @@ def missed_targets(figures: dict) -> list[str]:
         "throughput of 70% of local batches": figures["throughput_share"] >= 0.7,
         "at most 2 ms over a local call": figures["extra_ms"] <= 2,
         "no wait of 5 s beside the slowest requests": figures["longest_wait_seconds"] < 5,
-        "memory within 300 MB after them": figures["memory_after_slowest_mb"] < memory[-1] + 300,
+        "memory within 300 MB after them": after < before + 300,
     }
     return [target for target, met in targets.items() if not met]
 

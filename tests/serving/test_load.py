@@ -8,7 +8,7 @@ def test_the_load_test_names_what_it_missed():
         "version 1": 5,
         "version 2": 5,
         "longest_wait_seconds": 4.9,
-        "memory_after_slowest_mb": 1100,
+        "memory_around_slowest_mb": [700, 999],
         "memory_mb": [700, 800, 800, 800, 801],
         "throughput_share": 0.8,
         "extra_ms": 1.0,
@@ -18,6 +18,6 @@ def test_the_load_test_names_what_it_missed():
         "wrong": 1,
         "extra_ms": 2.1,
         "longest_wait_seconds": 5,
-        "memory_after_slowest_mb": 1101,
+        "memory_around_slowest_mb": [700, 1000],
     }
     assert [len(missed_targets(figures | {key: worse[key]})) for key in worse] == [1] * 4
