@@ -2,10 +2,13 @@
 in a terminal, a conversation."""
 
 import argparse
+import io
 import signal
 import sys
 
-from serving.conversation import Conversation, list_topics, waiting_posts
+from serving import load
+from serving.chat_session import ChatSession, list_topics, waiting_posts
+from serving.client import Client, Tls
 from serving.errors import run_command
 from serving.model import Model, Steering
 from serving.startup import number, require_folder, start_tensorflow
@@ -13,7 +16,7 @@ from serving.startup import number, require_folder, start_tensorflow
 
 def parse_flags(argv: list[str] | None = None) -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m serving.chat", description=__doc__)
-    parser.add_argument("post", nargs="*", help="reply to this, and exit")
+    parser.add_argument("post", nargs="*", type=_text, help="reply to this, and exit")
     source = parser.add_mutually_exclusive_group(required=True)
     source.add_argument("--model_dir", help="a run folder, its export/, or one version in that")
     source.add_argument("--server", metavar="HOST:PORT", help="a server's gRPC port")
@@ -23,11 +26,11 @@ def parse_flags(argv: list[str] | None = None) -> argparse.Namespace:
     add("--seed", type=number(int, 0), help="another seed gives another draw")
     add("--max_words", type=number(int, 1), help="the longest reply")
     add("--topic", type=number(int, 0), help="a number from --list_topics")
-    add("--first_word", help="start each reply with this word")
+    add("--first_word", type=_text, help="start each reply with this word")
 
     add = parser.add_argument_group("output").add_argument
     add("--facts", action="store_true", help="add the triples that a reply copied from")
-    add("--suggest", action="store_true", help="give three different replies")
+    add("--suggest", action="store_true", help="give up to three different replies")
     add("--list_topics", action="store_true", help="list the model's topics, and exit")
 
     add = parser.add_argument_group("with --server").add_argument
@@ -45,16 +48,24 @@ def parse_flags(argv: list[str] | None = None) -> argparse.Namespace:
     return flags
 
 
+def _text(argument: str) -> str:
+    """Reads as UTF-8 the bytes that the locale could not decode, which Python has escaped."""
+    return argument.encode(errors="surrogateescape").decode()
+
+
+def _allow_any_script() -> None:
+    """The C locale claims ASCII, whatever the terminal is. Other locales are believed."""
+    for stream, errors in ((sys.stdin, "surrogateescape"), (sys.stdout, "replace")):
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = "utf-8" if stream.encoding == "ascii" else stream.encoding
+            stream.reconfigure(encoding=encoding, errors=errors)
+
+
 def open_model(flags: argparse.Namespace) -> Model:
     if flags.server is None:
         require_folder(flags.model_dir)
-    start_tensorflow()
-    if flags.server is None:
-        from serving.saved_model import SavedModel, newest_export
-
-        return SavedModel(newest_export(flags.model_dir))
-    from serving.client import Client, Tls
-
+        start_tensorflow()
+        return load(_text(flags.model_dir))
     files = Tls(flags.ca_file, flags.key_file, flags.cert_file)
     tls = files if flags.tls or any(files) else None
     return Client(flags.server, flags.model_name, timeout=flags.timeout, tls=tls)
@@ -65,18 +76,19 @@ def main(argv: list[str] | None = None) -> None:
     model = open_model(flags)
     if flags.steering != Steering():
         model.check(flags.steering)
-    conversation = Conversation(model, flags.steering, flags.facts, flags.suggest)
+    session = ChatSession(model, flags.steering, flags.facts, flags.suggest)
     if flags.list_topics:
         print(list_topics(model))
     elif flags.post:
-        conversation.print_lines([" ".join(flags.post)])
+        session.print_lines([" ".join(flags.post)])
     elif sys.stdin.isatty():
-        conversation.talk()
+        session.talk()
     else:
         for posts in waiting_posts(sys.stdin.buffer):  # type: ignore[arg-type]
-            conversation.print_lines(posts)
+            session.print_lines(posts)
 
 
 if __name__ == "__main__":
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # `| head` ends the command quietly.
+    _allow_any_script()
     run_command(main)

@@ -4,23 +4,26 @@ import json
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any, NamedTuple, Self
 
+from serving.columns import Columns, count_rows, reassemble, split_by_length, take, to_rows
 from serving.errors import ServingError
 
-# A signature's inputs or outputs by name, each with one item a row. Text is UTF-8 bytes.
-Columns = dict[str, list[Any]]
 MAX_INT32 = 2**31 - 1
 
 
 class Card(NamedTuple):
-    """What a model says of itself. `topics` holds each topic's key words."""
+    """A model's description of itself. `topics` holds each topic's key words, `knowledge` is
+    whether replies can copy from triples, and `explains` whether it has the `explain` signature."""
 
     name: str
     topics: list[str]
     knowledge: bool
     temperature: float
     max_words: int
+    explains: bool = False
 
 
 class Steering(NamedTuple):
@@ -48,43 +51,66 @@ class Score(NamedTuple):
 
 
 class Model(ABC):
-    """Takes any number of posts, and runs them `batch_size` at a time."""
+    """Takes any number of posts, and runs them in batches of about `batch_size`, sorted by length.
+    It is safe to share between threads, and a `with` block closes it."""
 
     batch_size = 32
+    threads = 1  # The batches that run side by side.
 
     @abstractmethod
+    def run(self, signature: str, inputs: Columns) -> Columns:
+        """Runs the rows through a signature as one batch."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
     def predict(self, signature: str, inputs: Columns) -> Columns:
-        """Runs one batch through a signature."""
+        """Runs one row or more through a signature. The outputs are in the order of the inputs."""
+        parts = split_by_length(inputs, self.threads, self.batch_size)
+        if len(parts) == 1:
+            return self.run(signature, inputs)
+        batches = (take(inputs, rows) for rows in parts)
+        with ThreadPoolExecutor(self.threads) as pool:
+            return reassemble(pool.map(partial(self.run, signature), batches), parts)
 
     def reply(self, posts: Sequence[str]) -> list[Reply]:
         """Decodes as the model's config says. The same post always gets the same reply."""
-        rows = self._rows("serving_default", {"post": _encode(posts)})
-        return [Reply(row["reply"].decode(), row["log_prob"]) for row in rows]
+        return self._replies("serving_default", {"post": _encode(posts)})
 
-    def generate(self, posts: Sequence[str], steering: Steering | None = None) -> list[Reply]:
-        steering = steering or Steering()
-        card = self.check(steering)
-        shared = {
-            "temperature": card.temperature
-            if steering.temperature is None
-            else steering.temperature,
-            "max_words": min(steering.max_words or 0, MAX_INT32),
-            "topic": -1 if steering.topic is None else steering.topic,
-            "first_word": _encode([steering.first_word or ""])[0],
-        }
-        inputs: Columns = {name: [value] * len(posts) for name, value in shared.items()}
-        inputs["seed"] = [((steering.seed or 0) + i) & MAX_INT32 for i in range(len(posts))]
+    def explain(self, posts: Sequence[str]) -> list[Reply]:
+        """The same replies as `reply`, each with its topic and the triples that it copied from."""
+        card = self.card()
+        if card.explains:
+            return self._replies("explain", {"post": _encode(posts)})
+        # An older export names facts only in `generate`, which may arrive at another reply.
+        drafts = self._generate(posts, Steering(card.temperature), [0] * len(posts))
         return [
-            Reply(row["reply"].decode(), row["log_prob"], row["topic"], _split(row["triples"]))
-            for row in self._rows("generate", inputs | {"post": _encode(posts)})
+            draft._replace(log_prob=reply.log_prob) if draft.text == reply.text else reply
+            for reply, draft in zip(self.reply(posts), drafts, strict=True)
         ]
 
+    def generate(self, posts: Sequence[str], steering: Steering | None = None) -> list[Reply]:
+        """Decodes one reply to each post as `steering` says, without beam search or reranking."""
+        steering = steering or Steering()
+        card = self.check(steering)
+        if steering.temperature is None:
+            steering = steering._replace(temperature=card.temperature)
+        seeds = [(int(steering.seed or 0) + i) & MAX_INT32 for i in range(len(posts))]
+        return self._generate(posts, steering, seeds)
+
     def suggest(self, posts: Sequence[str]) -> list[list[str]]:
-        """Three replies to each post, best first."""
+        """Three texts for each post: its reply, then two others, empty where none is good."""
         rows = self._rows("suggest", {"post": _encode(posts)})
         return [[reply.decode() for reply in row["replies"]] for row in rows]
 
     def score(self, posts: Sequence[str], replies: Sequence[str]) -> list[Score]:
+        """The natural log of P(reply | post) for each pair, and the reply's tokens with its end."""
         if len(posts) != len(replies):
             raise ServingError(f"There are {len(posts)} posts but {len(replies)} replies.")
         rows = self._rows("score", {"post": _encode(posts), "reply": _encode(replies)})
@@ -97,7 +123,7 @@ class Model(ABC):
         """Refuses steering that the graph would silently clamp, and returns the model's card."""
         [row] = self._rows("describe", {"first_word": _encode([steering.first_word or ""])})
         fields = json.loads(row["card"])
-        card = Card(*(fields[name] for name in Card._fields))
+        card = Card(**{name: fields[name] for name in Card._fields if name in fields})
         if not row["known"]:
             raise ServingError(
                 f"A reply cannot start with {steering.first_word!r}: "
@@ -112,34 +138,36 @@ class Model(ABC):
             raise ServingError(f"max_words must be 1 or more, not {steering.max_words}.")
         return card
 
+    def _generate(self, posts: Sequence[str], steering: Steering, seeds: list[int]) -> list[Reply]:
+        shared = {
+            "temperature": float(steering.temperature or 0),
+            "max_words": min(int(steering.max_words or 0), MAX_INT32),
+            "topic": -1 if steering.topic is None else int(steering.topic),
+            "first_word": _encode([steering.first_word or ""])[0],
+        }
+        inputs: Columns = {name: [value] * len(posts) for name, value in shared.items()}
+        return self._replies("generate", inputs | {"post": _encode(posts), "seed": seeds})
+
+    def _replies(self, signature: str, inputs: Columns) -> list[Reply]:
+        return [
+            Reply(row["reply"].decode(), row["log_prob"], row.get("topic", -1), _triples(row))
+            for row in self._rows(signature, inputs)
+        ]
+
     def _rows(self, signature: str, inputs: Columns) -> list[dict[str, Any]]:
-        rows = []
-        for start in range(0, count_rows(inputs), self.batch_size):
-            outputs = self.predict(signature, slice_rows(inputs, start, start + self.batch_size))
-            rows += to_rows(outputs)
-        return rows
-
-
-def count_rows(columns: Columns) -> int:
-    return len(next(iter(columns.values())))
-
-
-def slice_rows(columns: Columns, start: int, stop: int) -> Columns:
-    return {name: column[start:stop] for name, column in columns.items()}
-
-
-def to_rows(columns: Columns) -> list[dict[str, Any]]:
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        return to_rows(self.predict(signature, inputs)) if count_rows(inputs) else []
 
 
 def _encode(texts: Sequence[str]) -> list[bytes]:
     if isinstance(texts, str):
         raise TypeError("Give a list of texts, such as [post], not one string.")
     try:
-        return [text.encode() for text in texts]
+        return [str.encode(text) for text in texts]
+    except TypeError:
+        raise ServingError("Each item must be one string. Lists of turns are not read.") from None
     except UnicodeEncodeError:
         raise ServingError("The text is not valid UTF-8.") from None
 
 
-def _split(triples: bytes) -> tuple[str, ...]:
-    return tuple(triples.decode().split("; ")) if triples else ()
+def _triples(row: dict[str, Any]) -> tuple[str, ...]:
+    return tuple(row["triples"].decode().split("; ")) if row.get("triples") else ()

@@ -1,5 +1,6 @@
 """An export run in this process, in a session, as TF Serving runs it."""
 
+import inspect
 import os
 
 import tensorflow as tf
@@ -8,22 +9,30 @@ from grpc import StatusCode
 from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
+from serving.columns import Columns
 from serving.errors import ServingError
-from serving.model import Columns, Model
-from serving.tensors import read_column
+from serving.model import Model
+from serving.protos import read_column
+from serving.startup import available_cores
 
 DEFAULT_SIGNATURE = "serving_default"
+# The session loader warns that it is deprecated, which a caller can do nothing about.
+_load = inspect.unwrap(tf.compat.v1.saved_model.load)
 
 
 class SavedModel(Model):
     """One version folder. Its session closes when the last reference to it goes."""
 
     def __init__(self, folder: str) -> None:
-        self.folder = folder
+        self.folder, self.threads = folder, available_cores()
+        # Unless the process has asked for a pool, a batch runs on the thread that calls. In a
+        # shared pool, the ops of a slow batch would hold up those of every other.
+        pooled = os.environ.get("TF_NUM_INTEROP_THREADS", "0") != "0"
+        self._options = tf.compat.v1.RunOptions(inter_op_thread_pool=0 if pooled else -1)
         self._session = tf.compat.v1.Session(graph=tf.Graph())
         try:
             with self._session.graph.as_default():
-                graph = tf.compat.v1.saved_model.loader.load(self._session, ["serve"], folder)
+                graph = _load(self._session, ["serve"], folder)
         except Exception as error:  # The loader has no common type for damaged files.
             raise self._damaged(error) from None
         # Copies, so that the graph's definition need not stay in memory.
@@ -42,13 +51,21 @@ class SavedModel(Model):
             )
         return self.signatures[name]
 
-    def predict(self, signature: str, inputs: Columns) -> Columns:
+    def run(self, signature: str, inputs: Columns) -> Columns:
         definition = self.signature(signature)
-        outputs = self._session.run(
-            {name: tensor.name for name, tensor in definition.outputs.items()},
-            {definition.inputs[name].name: column for name, column in inputs.items()},
-        )
+        try:
+            outputs = self._session.run(
+                {name: tensor.name for name, tensor in definition.outputs.items()},
+                {definition.inputs[name].name: column for name, column in inputs.items()},
+                self._options,
+            )
+        except Exception as error:  # Its message may quote a post, so only its type is repeated.
+            message = f"The model failed in {signature} with {type(error).__name__}."
+            raise ServingError(message, StatusCode.INTERNAL) from error
         return {name: array.tolist() for name, array in outputs.items()}
+
+    def close(self) -> None:
+        self._session.close()
 
     def warm_up(self) -> None:
         """Replays the export's warm-up requests: a signature's first run optimises its graph."""
@@ -58,7 +75,7 @@ class SavedModel(Model):
         try:
             for record in tf.compat.v1.io.tf_record_iterator(path):
                 request = PredictionLog.FromString(record).predict_log.request
-                self.predict(
+                self.run(
                     request.model_spec.signature_name or DEFAULT_SIGNATURE,
                     {name: read_column(name, tensor) for name, tensor in request.inputs.items()},
                 )
@@ -66,7 +83,7 @@ class SavedModel(Model):
             raise self._damaged(error) from None
 
     def _damaged(self, error: Exception) -> ServingError:
-        cause = str(getattr(error, "message", error)).strip().partition("\n")[0]
+        cause = str(getattr(error.__cause__ or error, "message", error)).strip().partition("\n")[0]
         return ServingError(
             f"{self.folder} is not a working SavedModel; export or copy it again. Cause: {cause}",
             StatusCode.DATA_LOSS,

@@ -1,14 +1,20 @@
+import contextlib
 import io
+import os
+import pty
 import subprocess
 import sys
 
 import pytest
 
 from serving import chat
-from serving.conversation import Conversation, waiting_posts
+from serving.chat_session import ChatSession, waiting_posts
 from serving.errors import ServingError
 from serving.model import Steering
 from serving.saved_model import SavedModel
+from tests.serving.parrot import FACTS
+
+C_LOCALE = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 
 
 @pytest.fixture(scope="module")
@@ -31,9 +37,25 @@ def test_a_pipe_gets_a_line_for_each_line_and_no_noise(run_folder):
         input="\ufeffhello\r\n\n你好\nno line end".encode(),
         capture_output=True,
         check=True,
+        env=C_LOCALE,
     )
     assert done.stdout.decode() == "one: hello\none: \none: 你好\none: no line end\n"
     assert done.stderr == b""
+
+
+@pytest.mark.parametrize("arguments", [["café 你好"], []], ids=["argument", "typed"])
+def test_the_c_locale_takes_and_prints_any_script(server, arguments):
+    command = [sys.executable, "-m", "serving.chat", "--server", server.address, *arguments]
+    keyboard, terminal = pty.openpty()
+    with subprocess.Popen(command, stdin=terminal, stdout=terminal, env=C_LOCALE) as process:
+        os.close(terminal)
+        os.write(keyboard, "café 你好\n/quit\n".encode())
+        assert process.wait(120) == 0
+    shown = b""
+    with open(keyboard, "rb", buffering=0) as screen, contextlib.suppress(OSError):
+        while chunk := screen.read(4096):
+            shown += chunk
+    assert "one: café 你好".encode() in shown
 
 
 @pytest.mark.parametrize(("folder", "mark"), [("export", "one"), ("export/9", "two")])
@@ -62,9 +84,23 @@ def test_flags_reach_the_graph(say, flags, expected):
     assert say("glass", *flags.split()) == expected + "\n"
 
 
-def test_facts_share_the_line_of_their_reply(say):
-    [_, facts] = say("--facts", "glass").split("\t")
+@pytest.mark.parametrize("steering", [[], ["--temperature=1"]])
+def test_facts_follow_the_same_reply(say, steering):
+    reply, facts = say("--facts", "glass", *steering).split("\t")
+    assert reply + "\n" == say("glass", *steering)
     assert facts == "glass, HasProperty, fragile; glass, MadeOf, <b>sand</b>\n"
+
+
+def test_an_older_export_gives_facts_only_for_its_own_reply(parrots):
+    replies = SavedModel(str(parrots / "two")).explain(["glass", "same glass"])
+    assert [(r.text, r.triples) for r in replies] == [
+        ("two: glass", ()),
+        ("two: same glass", FACTS),
+    ]
+
+
+def test_empty_suggestions_are_skipped(say):
+    assert say("--suggest", "thanks") == "thanks.\n"
 
 
 @pytest.mark.parametrize(
@@ -77,7 +113,7 @@ def test_steering_that_does_not_exist_is_refused(say, flag, message):
 
 
 def test_seeds_do_not_depend_on_how_input_is_batched(model):
-    whole, pieces = (Conversation(model, Steering(seed=5)) for _ in range(2))
+    whole, pieces = (ChatSession(model, Steering(seed=5)) for _ in range(2))
     posts = ["hi"] * 40
     replies = whole.answer(posts)
     assert replies == pieces.answer(posts[:3]) + pieces.answer(posts[3:])
@@ -87,12 +123,18 @@ def test_seeds_do_not_depend_on_how_input_is_batched(model):
 def test_a_conversation_survives_mistakes_and_keeps_settings(model, monkeypatch, capsys):
     typed = ["hi", "/topic 9", "/topic x", "/topic 1", "/facts", "glass", "/topic", "/facts", "bye"]
     monkeypatch.setattr(sys, "stdin", io.StringIO("\n".join(typed)))
-    Conversation(model, Steering()).talk()
+    ChatSession(model, Steering()).talk()
     out = capsys.readouterr().out
     assert out.count("error:") == 2
     assert "bot> one: hi\n" in out
     assert "topic=1 first=\n     facts: glass, HasProperty, fragile" in out
     assert "bot> one: bye\n" in out
+
+
+def test_a_line_may_span_many_reads():
+    long = "好" * 10**5
+    batches = waiting_posts(io.BytesIO(f"a\n{long}\nb\nc".encode()))
+    assert list(batches) == [["a"], [long, "b"], ["c"]]
 
 
 def test_input_that_is_not_utf8_is_refused():

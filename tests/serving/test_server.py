@@ -1,9 +1,10 @@
-"""The command itself, as one process that the tests use in turn. The last one stops it."""
+"""The command itself, mostly as one process that the tests use in turn. The last one stops it."""
 
 import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,12 +13,12 @@ import pytest
 
 from serving.client import Client
 from serving.errors import ServingError
-from serving.server import check_port
+from serving.server.__main__ import check_port
 from tests.serving.parrot import publish
 from tests.serving.running import PREDICT, Ports, wait_for
-from tools.load import POSTS, Callers, free_ports
+from tools.load import POSTS, free_ports, longest_wait, send
 
-EXPECTED = [f"one: {post}".encode() for post in POSTS]
+EXPECTED = {post: f"one: {post}" for post in POSTS}
 
 
 class Started(NamedTuple):
@@ -26,19 +27,47 @@ class Started(NamedTuple):
     base: Path
 
 
-@pytest.fixture(scope="module")
-def started(parrots, tmp_path_factory):
-    ports, base = Ports(*free_ports(2)), tmp_path_factory.mktemp("export")
-    publish(parrots / "one", base, 1)
-    command = [sys.executable, "-m", "serving.server", f"--model_base_path={base}", *ports.flags]
+@contextmanager
+def command(base, *flags):
+    ports = Ports(*free_ports(2))
+    words = [sys.executable, "-m", "serving.server", f"--model_base_path={base}", *ports.flags]
     with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        [*words, *flags], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
     ) as process:
         try:
             wait_for(lambda: ports.listening() or process.poll() is not None)
             yield Started(process, ports, base)
         finally:
             process.kill()
+
+
+@pytest.fixture(scope="module")
+def started(parrots, tmp_path_factory):
+    base = tmp_path_factory.mktemp("export")
+    publish(parrots / "one", base, 1)
+    with command(base) as server:
+        yield server
+
+
+def unanswered_rows(ports):
+    lines = ports.fetch("/monitoring/prometheus/metrics")[1].splitlines()
+    return next(float(x.split()[1]) for x in lines if x.startswith("rejoinder_queued_rows "))
+
+
+def test_a_stuck_model_does_not_keep_it_from_stopping(base):
+    with (
+        ThreadPoolExecutor() as pool,
+        command(base, "--drain_seconds=1") as (process, ports, _),
+        Client(ports.address, timeout=500) as client,
+    ):
+        calls = [
+            pool.submit(client.reply, ["stuck"]),
+            pool.submit(ports.fetch, PREDICT, {"instances": ["stuck"]}),
+        ]
+        wait_for(lambda: unanswered_rows(ports) == 2)
+        process.terminate()
+        assert process.wait(60) == 0
+        assert all(call.exception() for call in calls)
 
 
 def test_it_listens_on_loopback_only(started):
@@ -51,21 +80,28 @@ def test_a_taken_port_is_named(started):
         check_port("127.0.0.1", started.ports.grpc, "--port")
 
 
-def test_the_load_test_counts_errors(started):
-    callers = Callers(started.ports.address, 4, EXPECTED)
-    callers.requests[3].model_spec.name = "other"
-    assert callers.send(20).errors == 1
+def test_the_load_test_counts_errors_and_wrong_replies(started):
+    counts = send(started.ports.address, 1, 3, {"a": "one: a", "b": "other", "fail": ""})
+    assert counts == {"errors": 1, "wrong": 1, "version 1": 2}
+
+
+def test_the_load_tests_slowest_requests_are_legal(started, monkeypatch):
+    monkeypatch.setattr("tools.load.timeit", lambda call, number: call() and 7.0)
+    assert longest_wait(started.ports.address, 1) == 7.0
 
 
 def test_no_request_is_lost_or_mixed_up_across_a_reload(started, parrots):
-    callers = Callers(started.ports.address, 32, EXPECTED)
-    parts = [callers.send(500)]
+    def traffic():
+        parts.append(send(started.ports.address, 32, 500, EXPECTED))
+        return parts[-1]
+
+    parts = []
+    assert traffic()["version 1"] == 500
     publish(parrots / "two", started.base, 2)
-    wait_for(lambda: parts.append(callers.send(500)) or 1 not in parts[-1].versions)
-    assert [part.errors for part in parts] == [0] * len(parts)
+    wait_for(lambda: traffic()["version 2"] == 500)
+    assert [part["errors"] for part in parts] == [0] * len(parts)
     # Version 2 words its replies differently, so exactly its answers count as wrong.
-    assert [part.wrong for part in parts] == [part.versions[2] for part in parts]
-    assert (parts[0].versions, parts[-1].versions) == ({1: 500}, {2: 500})
+    assert [part["wrong"] for part in parts] == [part["version 2"] for part in parts]
 
 
 def test_it_drains_on_sigterm_and_has_logged_no_post(started):
@@ -75,16 +111,10 @@ def test_it_drains_on_sigterm_and_has_logged_no_post(started):
         raw.sendall(b"POST / HTTP/1.1\r\nmy secret\r\n\r\n")
         assert b" 400 " in raw.recv(99)
 
-    def accepted():
-        lines = ports.fetch("/monitoring/prometheus/metrics")[1].splitlines()
-        names = ("rejoinder_batch_rows_sum ", "rejoinder_queued_rows ")
-        return sum(float(line.split()[1]) for line in lines if line.startswith(names))
-
-    before = accepted()
     with Client(ports.address) as client, ThreadPoolExecutor() as pool:
         by_grpc = pool.submit(client.reply, ["slow"])
         by_rest = pool.submit(ports.fetch, PREDICT, {"instances": ["slow"]})
-        wait_for(lambda: accepted() == before + 2)
+        wait_for(lambda: unanswered_rows(ports) == 2)
         process.terminate()
         assert by_grpc.result()[0].text.endswith(": slow")
         assert by_rest.result()[1]["predictions"][0]["reply"].endswith(": slow")

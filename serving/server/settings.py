@@ -1,14 +1,16 @@
 """The server's flags, which are TF Serving's wherever it has one, checked before any loading."""
 
 import argparse
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import grpc
-from tensorflow_serving.config.model_server_config_pb2 import ModelConfig
+from google.protobuf import text_format
+from tensorflow_serving.config.model_server_config_pb2 import ModelConfig, ModelServerConfig
 
-from serving.config_files import read_config
 from serving.errors import ServingError
-from serving.startup import number, require_folder
+from serving.protos import MESSAGES
+from serving.startup import available_cores, number, read_file, require_folder
 
 METRICS_PATH = "/monitoring/prometheus/metrics"
 
@@ -20,7 +22,7 @@ class Batching:
     max_batch_size: int = 256
     batch_timeout_micros: int = 20000
     max_enqueued_batches: int = 8
-    num_batch_threads: int = 1
+    num_batch_threads: int = field(default_factory=available_cores)
     merge: bool = True
 
 
@@ -70,6 +72,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--rest_api_timeout_in_ms", type=number(int, 1), default=30000, help="a REST deadline")
     add("--max_request_bytes", type=number(int, 1, 2**31 - 1), default=2**20, help="size limit")
     add("--drain_seconds", type=count, default=25, help="time to finish requests after SIGTERM")
+    add("--idle_seconds", type=number(int, 1, 86400), default=60, help="closes silent connections")
     add("--file_system_poll_wait_seconds", type=number(float, -1), default=1, help="0: never poll")
     switch("--enable_batching", "run concurrent requests together")
     switch("--enable_model_warmup", "replay a version's warm-up requests before serving it")
@@ -78,7 +81,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--monitoring_config_file", help="a MonitoringConfig: moves or hides the metrics")
     add("--ssl_config_file", help="an SSLConfig: TLS on the gRPC port")
     add("--tensorflow_intra_op_parallelism", type=count, default=1, help="threads; 0: automatic")
-    add("--tensorflow_inter_op_parallelism", type=count, default=0, help="threads; 0: automatic")
+    add("--tensorflow_inter_op_parallelism", type=count, default=0, help="0: no shared pool")
     return parser
 
 
@@ -88,9 +91,22 @@ def _boolean(text: str) -> bool:
     return text.lower() in ("true", "1")
 
 
+def _read(path: str, message: Any) -> Any:
+    try:
+        return text_format.Parse(read_file(path).decode("utf-8-sig"), message())
+    except UnicodeDecodeError:
+        raise ServingError(f"{path} is not UTF-8 text.") from None
+    except text_format.ParseError as error:
+        # The parser's own message quotes the line, which in an SSLConfig is a private key.
+        raise ServingError(
+            f"{path}, line {error.GetLine()}: cannot read this as a {message.__name__} in protobuf "
+            f"text format. The fields supported are {', '.join(message.DESCRIPTOR.fields_by_name)}."
+        ) from None
+
+
 def _models(flags: argparse.Namespace) -> list[ModelConfig]:
     if path := flags.model_config_file:
-        models = list(read_config(path, "ModelServerConfig").model_config_list.config)
+        models = list(_read(path, ModelServerConfig).model_config_list.config)
         if not models or len({model.name for model in models} - {""}) != len(models):
             raise ServingError(f"{path} must list one model or more, each with its own name.")
     else:
@@ -103,8 +119,8 @@ def _models(flags: argparse.Namespace) -> list[ModelConfig]:
 def _batching(path: str | None) -> Batching:
     if not path:
         return Batching()
-    fields = read_config(path, "BatchingParameters").ListFields()
-    values = {field.name: wrapper.value for field, wrapper in fields}
+    fields = _read(path, MESSAGES["BatchingParameters"]).ListFields()
+    values = {key.name: wrapper.value for key, wrapper in fields}
     for name, value in values.items():
         if value < (least := 0 if name == "batch_timeout_micros" else 1):
             raise ServingError(f"{path}: {name} must be {least} or more.")
@@ -114,7 +130,7 @@ def _batching(path: str | None) -> Batching:
 def _credentials(path: str | None) -> grpc.ServerCredentials | None:
     if not path:
         return None
-    config = read_config(path, "SSLConfig")
+    config = _read(path, MESSAGES["SSLConfig"])
     if not all("-----BEGIN" in pem for pem in (config.server_key, config.server_cert)):
         raise ServingError(f"{path}: server_key and server_cert must hold PEM text, not paths.")
     if config.client_verify and not config.custom_ca:
@@ -129,7 +145,7 @@ def _credentials(path: str | None) -> grpc.ServerCredentials | None:
 def _metrics_path(path: str | None) -> str | None:
     if not path:
         return METRICS_PATH
-    config = read_config(path, "MonitoringConfig").prometheus_config
+    config = _read(path, MESSAGES["MonitoringConfig"]).prometheus_config
     if config.path and not config.path.startswith("/"):
         raise ServingError(f"{path}: the metrics path must start with a slash.")
     return (config.path or METRICS_PATH) if config.enable else None

@@ -1,18 +1,37 @@
 """The JSON of TF Serving's :predict, in row form (`instances`) and column form (`inputs`)."""
 
-import base64
 import json
+import zlib
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from tensorflow.core.framework import types_pb2
+from grpc import StatusCode
 
+from serving.columns import Columns, to_rows
 from serving.errors import ServingError
-from serving.model import MAX_INT32, Columns, to_rows
-from serving.service import Target
+from serving.model import MAX_INT32
+from serving.protos import INT32, STRING
+from serving.server.service import Target
 
 _EXAMPLE = '{"instances": ["How are you?"]}'
 _MAX_FLOAT32 = float(np.finfo(np.float32).max)
+
+
+def decompress(raw: bytes, limit: int) -> bytes:
+    """Reads gzip or deflate, and stops at `limit` bytes however many more the body holds."""
+    try:
+        body = zlib.decompressobj(wbits=32 + zlib.MAX_WBITS).decompress(raw, limit + 1)
+    except zlib.error:
+        raise ServingError("The body has a Content-Encoding, but is not gzip or deflate.") from None
+    if len(body) > limit:
+        raise too_large(limit)
+    return body
+
+
+def too_large(limit: int) -> ServingError:
+    message = f"The body is over {limit} bytes (--max_request_bytes)."
+    return ServingError(message, StatusCode.RESOURCE_EXHAUSTED)
 
 
 def parse_body(raw: bytes) -> dict[str, Any]:
@@ -28,14 +47,22 @@ def parse_body(raw: bytes) -> dict[str, Any]:
     return body
 
 
-def read_inputs(body: dict[str, Any], target: Target) -> Columns:
+def read_inputs(body: dict[str, Any], target: Target, check_size: Callable[[int], None]) -> Columns:
+    """Rows are counted before they are read, because a small body can hold a great many."""
+
+    def listed(name: str, value: Any) -> list[Any]:
+        if not isinstance(value, list):
+            raise ServingError(f'"{name}" must be a list, with one item a row.')
+        check_size(len(value))
+        return value
+
     if "inputs" in body:
         columns = _named(body["inputs"], target)
     else:
-        rows = [_named(row, target) for row in _list("instances", body["instances"])]
+        rows = [_named(row, target) for row in listed("instances", body["instances"])]
         columns = {name: [row[name] for row in rows] for name in target.signature.inputs}
     return {
-        name: [_read_value(name, value, info.dtype) for value in _list(name, columns[name])]
+        name: [_read_value(name, value, info.dtype) for value in listed(name, columns[name])]
         for name, info in target.signature.inputs.items()
     }
 
@@ -52,14 +79,10 @@ def write_outputs(body: dict[str, Any], outputs: Columns) -> str:
     )
 
 
-def _is_base64(value: Any) -> bool:
-    return isinstance(value, dict) and value.keys() == {"b64"}
-
-
 def _named(value: Any, target: Target) -> dict[str, Any]:
     """A signature's only input may come without its name."""
     names = target.signature.inputs
-    if isinstance(value, dict) and not _is_base64(value):
+    if isinstance(value, dict):
         target.check_names(value)
         return value
     if len(names) > 1:
@@ -67,28 +90,16 @@ def _named(value: Any, target: Target) -> dict[str, Any]:
     return dict.fromkeys(names, value)
 
 
-def _list(name: str, value: Any) -> list[Any]:
-    if not isinstance(value, list):
-        raise ServingError(f'"{name}" must be a list, with one item a row.')
-    return value
-
-
 def _read_value(name: str, value: Any, dtype: int) -> Any:
-    if dtype == types_pb2.DT_STRING:
-        return _read_text(name, value)
-    if dtype == types_pb2.DT_INT32:
+    if dtype == STRING:
+        try:
+            return str.encode(value)
+        except (TypeError, ValueError):
+            raise ServingError(f'Each "{name}" must be Unicode text.') from None
+    if dtype == INT32:
         if type(value) is not int or not -MAX_INT32 - 1 <= value <= MAX_INT32:
             raise ServingError(f'Each "{name}" must be a whole number that fits 32 bits.')
         return value
     if type(value) not in (int, float) or abs(value) > _MAX_FLOAT32:
         raise ServingError(f'Each "{name}" must be a number that fits 32 bits.')
     return float(value)
-
-
-def _read_text(name: str, value: Any) -> bytes:
-    try:
-        if _is_base64(value):
-            return base64.b64decode(value["b64"], validate=True)
-        return str.encode(value)
-    except (TypeError, ValueError):
-        raise ServingError(f'Each "{name}" must be Unicode text or {{"b64": "..."}}.') from None

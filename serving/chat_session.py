@@ -19,8 +19,8 @@ A setting without a value goes back to the model's own choice."""
 
 
 @dataclass
-class Conversation:
-    """The models answer one post at a time, so only the settings carry over between turns."""
+class ChatSession:
+    """The chat command's settings. Each post is answered alone, without the earlier turns."""
 
     model: Model
     steering: Steering
@@ -29,15 +29,16 @@ class Conversation:
     turns: int = 0
 
     def answer(self, posts: Sequence[str]) -> list[list[str]]:
-        """For each post: its reply and then any facts, or its three suggestions."""
+        """For each post: its reply and then any facts, or its suggestions."""
         # Each turn gets its own seed, however the input happens to be cut into batches.
         seed = (self.steering.seed or 0) + self.turns
         self.turns += len(posts)
         if self.suggest:
-            return self.model.suggest(posts)
-        if self.steering == Steering() and not self.facts:
-            return [[reply.text] for reply in self.model.reply(posts)]
-        replies = self.model.generate(posts, self.steering._replace(seed=seed))
+            return [[first, *filter(None, rest)] for first, *rest in self.model.suggest(posts)]
+        if self.steering != Steering():
+            replies = self.model.generate(posts, self.steering._replace(seed=seed))
+        else:
+            replies = self.model.explain(posts) if self.facts else self.model.reply(posts)
         return [[r.text, "; ".join(r.triples)] if self.facts else [r.text] for r in replies]
 
     def print_lines(self, posts: Sequence[str]) -> None:
@@ -45,8 +46,10 @@ class Conversation:
             print(*fields, sep="\t", flush=True)
 
     def talk(self) -> None:
-        import readline  # noqa: F401 (gives input() line editing and history)
+        import readline  # Gives input() line editing and history.
 
+        for setting in ("input-meta on", "output-meta on", "convert-meta off"):
+            readline.parse_and_bind(f"set {setting}")  # Non-ASCII bytes are text, not Alt keys.
         print(f"Talking to {self.model.card().name}. /help lists the commands; Ctrl-D leaves.")
         while True:
             try:
@@ -54,14 +57,14 @@ class Conversation:
                 if line == "/quit":
                     return
                 if line:
-                    print(self.obey(line) if line.startswith("/") else self._turn(line))
+                    print(self.run_command(line) if line.startswith("/") else self._turn(line))
             except ServingError as error:
                 print(f"error: {error}")
             except EOFError:
                 print()
                 return
 
-    def obey(self, line: str) -> str:
+    def run_command(self, line: str) -> str:
         command, _, text = (part.strip() for part in line.partition(" "))
         if command == "/topics":
             return list_topics(self.model)
@@ -93,16 +96,17 @@ def list_topics(model: Model) -> str:
 
 def waiting_posts(stream: io.BufferedIOBase) -> Iterator[list[str]]:
     """Lines as they arrive: a file goes in batches, and a program gets each reply at once."""
-    unfinished = b""
-    while chunk := stream.read1():
-        *lines, unfinished = (unfinished + chunk).split(b"\n")
-        if lines:
+    unfinished = bytearray()
+    while chunk := stream.read1(2**16):
+        unfinished += chunk
+        if b"\n" in chunk:  # Searching only what is new keeps a long line linear.
+            *lines, unfinished = unfinished.split(b"\n")
             yield _decode(lines)
     if unfinished:
         yield _decode([unfinished])
 
 
-def _decode(lines: list[bytes]) -> list[str]:
+def _decode(lines: list[bytearray]) -> list[str]:
     try:
         return [line.decode("utf-8-sig").strip() for line in lines]
     except UnicodeDecodeError as error:

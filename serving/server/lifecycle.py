@@ -7,15 +7,22 @@ import grpc
 from aiohttp import web
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
-from serving.batching import Batcher
 from serving.errors import ServingError
-from serving.grpc_api import add_services
-from serving.http_api import HttpApi
-from serving.service import Service
-from serving.settings import Settings
-from serving.versions import Versions
+from serving.server.batching import Batcher
+from serving.server.grpc_api import add_services
+from serving.server.http_api import HttpApi
+from serving.server.service import Service
+from serving.server.settings import Settings
+from serving.server.versions import Versions
 
 log = logging.getLogger(__name__)
+# For a peer that never ends its handshake, one with no call, and one that goes silent in a call.
+_GRPC_TIMEOUTS = (
+    "server_handshake_timeout_ms",
+    "max_connection_idle_ms",
+    "keepalive_time_ms",
+    "http2.ping_timeout_ms",
+)
 
 
 async def serve(settings: Settings, stop: asyncio.Event) -> None:
@@ -23,7 +30,7 @@ async def serve(settings: Settings, stop: asyncio.Event) -> None:
     flags = settings.flags
     models = {model.name: Versions(model, flags.enable_model_warmup) for model in settings.models}
     for versions in models.values():
-        versions.refresh()
+        await asyncio.to_thread(versions.refresh)  # The loop stays free to hear a signal.
     service = Service(models, Batcher(settings.batching), flags.max_request_bytes)
     checks = health.aio.HealthServicer()
     grpc_server = await _start_grpc(service, settings, checks)
@@ -50,6 +57,7 @@ async def _start_grpc(
             ("grpc.max_receive_message_length", flags.max_request_bytes),
             # Otherwise a second server on the same port silently takes half of the requests.
             ("grpc.so_reuseport", 0),
+            *((f"grpc.{name}", 1000 * flags.idle_seconds) for name in _GRPC_TIMEOUTS),
         ]
     )
     if flags.enable_grpc_healthcheck_service:
@@ -79,6 +87,9 @@ async def _start_http(service: Service, settings: Settings) -> web.AppRunner:
         HttpApi(service, settings).app,
         access_log=None,
         handler_cancellation=True,
+        # aiohttp would go on inflating the rest of a body that has been refused as too large.
+        auto_decompress=False,
+        keepalive_timeout=flags.idle_seconds,  # It runs until a request's headers are whole.
         shutdown_timeout=flags.drain_seconds,
     )
     await runner.setup()

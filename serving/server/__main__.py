@@ -1,14 +1,15 @@
-"""A small stand-in for TF Serving, for machines without Docker."""
+"""The server command: checks its flags and ports, then serves until a signal."""
 
 import asyncio
 import logging
+import os
 import signal
 import socket
 
 import uvloop
 
 from serving.errors import ServingError, run_command
-from serving.settings import Settings, read_settings
+from serving.server.settings import Settings, read_settings
 from serving.startup import start_tensorflow
 
 
@@ -22,12 +23,19 @@ def check_port(host: str, port: int, flag: str) -> None:
 
 
 async def serve_until_signal(settings: Settings) -> None:
-    from serving.lifecycle import serve
+    from serving.server.lifecycle import serve
 
-    stop = asyncio.Event()
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+
+    def drain() -> None:
+        stop.set()
+        loop.call_later(settings.flags.drain_seconds, os._exit, 0)
+
     for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        loop.add_signal_handler(number, drain)
     await serve(settings, stop)
+    # An ordinary exit waits for every thread, and nothing can interrupt one that runs a model.
+    os._exit(0)
 
 
 def main() -> None:
@@ -36,7 +44,9 @@ def main() -> None:
     check_port(flags.host, flags.port, "--port")
     if flags.rest_api_port:
         check_port(flags.host, flags.rest_api_port, "--rest_api_port")
-    start_tensorflow(flags.tensorflow_intra_op_parallelism, flags.tensorflow_inter_op_parallelism)
+    os.environ["TF_NUM_INTRAOP_THREADS"] = str(flags.tensorflow_intra_op_parallelism)
+    os.environ["TF_NUM_INTEROP_THREADS"] = str(flags.tensorflow_inter_op_parallelism)
+    start_tensorflow()
     logging.basicConfig(format="%(asctime)s %(message)s", force=True)
     logging.getLogger("serving").setLevel(logging.INFO)
     uvloop.run(serve_until_signal(settings))
