@@ -1,15 +1,14 @@
 """What the parts share: the flags, the prepared pairs, and ways to run Rejoinder and its peers."""
 
 import argparse
-import hashlib
 import shutil
-from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from tools.benchmark import processes
-from tools.benchmark.peers import peer_python
+from tools.benchmark.processes import Result, Variables
+from trainer.errors import InputError
 
 
 class Bench:
@@ -17,66 +16,59 @@ class Bench:
         self.flags = flags
         self.out: Path = flags.out.resolve()
         self.logs, self.runs = self.out / "logs", self.out / "runs"
-        self._pairs = self.out / "pairs"
-        self._trained: dict[tuple[str, int], dict[str, Any]] = {}
+        self._trained: dict[tuple[str, int], Result] = {}
+
+    def claim_out(self) -> None:
+        """What lies under --out is deleted and made afresh, so none of it may be the user's."""
+        flags, mark = self.flags, self.out / ".benchmark"
+        given = [flags.data, flags.vectors, flags.knowledge, *filter(_is_file, flags.configs)]
+        # The default model is trained only when there is no --model_dir, so it can be given.
+        given += [run for run in flags.model_dir if run.resolve() != self.runs / "seq2seq"]
+        for path in (Path(name).resolve() for name in given if name):
+            if path.is_relative_to(self.out) or self.out.is_relative_to(path):
+                raise InputError(f"--out {flags.out} overlaps the input {path}. Choose another.")
+        if self.out.exists() and any(self.out.iterdir()) and not mark.exists():
+            raise InputError(f"--out {flags.out} holds other files. Choose a new or empty folder.")
+        self.logs.mkdir(parents=True, exist_ok=True)
+        mark.touch()
 
     @cached_property
-    def prepared(self) -> processes.Usage:
-        """What it took to prepare the run that the peers' pairs come from."""
-        return self.task("prepared", "prepare")
+    def corpus(self) -> Result:
+        """The folder, digest and counts of the pairs that every system gets."""
+        run = self.task("prepared", "prepare")
+        return self.measure("pairs", "pairs", run=run, folder=self.out / "pairs")
 
-    @cached_property
-    def corpus(self) -> dict[str, Any]:
-        _ = self.prepared
-        counts = self.measure("pairs", "pairs", run=self.runs / "prepared", folder=self._pairs)
-        digest = hashlib.sha256()
-        for name in ("vocabulary.txt", "train.posts", "train.replies", "valid.replies"):
-            digest.update((self._pairs / name).read_bytes())
-        return counts | {"digest": digest.hexdigest(), "folder": str(self._pairs)}
-
-    @property
-    def pairs(self) -> str:
-        """The folder of the pairs, as the workers read them."""
-        return self.corpus["folder"]
-
-    def fresh_task(self, name: str, mode: str, config: str = "seq2seq") -> list[str]:
-        """The command of a job that finds nothing to resume."""
+    def task(self, name: str, mode: str, *more: str, config: str = "seq2seq") -> Path:
+        """Runs trainer.task in a fresh run folder, and returns the folder."""
         shutil.rmtree(self.runs / name, ignore_errors=True)
         given = {"config": config, "mode": mode, "model_dir": self.runs / name}
         given |= {"data": self.flags.data, "vectors": self.flags.vectors}
         if config != "seq2seq":
             given["knowledge"] = self.flags.knowledge
         arguments = [f"--{flag}={value}" for flag, value in given.items() if value]
-        return [*processes.module_command("trainer.task"), *arguments]
+        processes.run_module(["trainer.task", *arguments, *more], self.logs / f"{name}.log")
+        return self.runs / name
 
-    def task(self, name: str, mode: str, *more: str, config: str = "seq2seq") -> processes.Usage:
-        return processes.run(
-            [*self.fresh_task(name, mode, config), *more], self.logs / f"{name}.log"
-        )
-
-    def trained(self, config: str, epochs: int) -> dict[str, Any]:
+    def trained(self, config: str, epochs: int) -> Result:
         """The logs of a run whose whole schedule is this many epochs."""
         if (config, epochs) not in self._trained:
             name = f"{Path(config).stem}-{epochs}-epochs"
-            usage = self.task(
+            run = self.task(
                 name, "train", f"--params_override=train.epochs={epochs}", config=config
             )
-            logged = self.measure("run_logs", f"{name}-logs", run=self.runs / name)
-            self._trained[config, epochs] = logged | {"command_seconds": usage.seconds}
+            self._trained[config, epochs] = self.measure("run_logs", f"{name}-logs", run=run)
         return self._trained[config, epochs]
 
-    def measure(
-        self,
-        worker: str,
-        name: str,
-        variables: Mapping[str, str] | None = None,
-        /,
-        **arguments: Any,
-    ) -> dict[str, Any]:
-        return processes.measure(worker, self.logs / f"{name}.log", arguments, variables=variables)
+    def measure(self, worker: str, log: str, /, **arguments: Any) -> Result:
+        return processes.measure(worker, self.logs / f"{log}.log", arguments)
 
-    def measure_peer(
-        self, peer: str, worker: str, name: str, variables: Mapping[str, str], /, **arguments: Any
-    ) -> dict[str, Any]:
-        python = peer_python(peer, self.flags.peers_dir, self.flags.peer_python, self.logs)
-        return processes.measure(worker, self.logs / f"{name}.log", arguments, python, variables)
+    def measure_peer(self, worker: str, log: str, env: Variables, /, **arguments: Any) -> Result:
+        """A worker's name starts with that of the peer in whose environment it runs."""
+        home = self.flags.peers_dir / worker.partition("_")[0]
+        python = processes.peer_python(home, self.flags.peer_python, self.logs)
+        arguments["pairs"] = self.corpus["folder"]
+        return processes.measure(worker, self.logs / f"{log}.log", arguments, python, env)
+
+
+def _is_file(name: str) -> bool:
+    return Path(name).is_file()

@@ -1,4 +1,4 @@
-"""Runs one process at a time, with its output in a log."""
+"""Runs one process at a time, in this Python or in a peer's own, with its output in a log."""
 
 import json
 import os
@@ -7,70 +7,64 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from trainer.errors import InputError
 
-_ROOT = Path(__file__).resolve().parents[2]
-_SHOWN_CHARACTERS = 1500
+_HERE = Path(__file__).resolve().parent
+_REQUIREMENTS = {
+    "opennmt": ["OpenNMT-tf[tensorflow]==2.32.0", "setuptools<80"],
+    "ctranslate2": ["ctranslate2"],
+}
+
+Result = dict[str, Any]  # What a worker measured.
+Variables = Mapping[str, str]  # Of the environment.
 
 
 class Failed(Exception):
     """A measurement did not finish, or gave a result that cannot be trusted."""
 
 
-class Usage(NamedTuple):
-    seconds: float
-    peak_megabytes: float
-
-
-def module_command(module: str, python: str = sys.executable) -> list[str]:
-    """As `python -m`, with the project last on the path, so that a peer's own packages win."""
-    launch = (
-        f"sys.path.append({str(_ROOT)!r}); runpy.run_module({module!r}, None, '__main__', True)"
-    )
-    return [python, "-P", "-c", f"import runpy, sys; {launch}"]
-
-
-def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
-    """Everything is measured on the CPU."""
-    return {
-        **os.environ,
-        "CUDA_VISIBLE_DEVICES": "-1",
-        "TF_CPP_MIN_LOG_LEVEL": "3",
-        **(extra or {}),
-    }
-
-
-def run(command: Sequence[str], log: Path, variables: Mapping[str, str] | None = None) -> Usage:
+def run(command: Sequence[str], log: Path, env: Variables | None = None) -> None:
     print(f"{time.strftime('%X')} {log.stem}", file=sys.stderr, flush=True)
-    log.parent.mkdir(parents=True, exist_ok=True)
-    started = time.perf_counter()
-    with (
-        log.open("wb") as output,
-        subprocess.Popen(
-            command, stdout=output, stderr=output, env=environment(variables)
-        ) as child,
-    ):
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-    seconds = time.perf_counter() - started
-    if child.returncode:
-        tail = log.read_text(errors="replace")[-_SHOWN_CHARACTERS:].strip()
-        if child.returncode == 2:
-            raise InputError(tail.removeprefix("error: "))
-        raise Failed(f"{log.stem} ended with status {child.returncode}. From {log}:\n{tail}")
-    return Usage(seconds, usage.ru_maxrss / 1024)
+    env = {**os.environ, "CUDA_VISIBLE_DEVICES": "-1", "TF_CPP_MIN_LOG_LEVEL": "3", **(env or {})}
+    with log.open("wb") as output:
+        status = subprocess.call(command, stdout=output, stderr=output, env=env)
+    tail = log.read_text("utf-8", "replace")[-1500:].strip()
+    if status == 2:
+        raise InputError(tail.removeprefix("error: "))
+    if status:
+        raise Failed(f"{log.stem} ended with status {status}. From {log}:\n{tail}")
+
+
+def run_module(arguments: Sequence[str], log: Path) -> None:
+    """As `python -m`, but -P hides the working folder, which may have a `tools` of its own."""
+    path = os.pathsep.join(filter(None, [str(_HERE.parents[1]), os.environ.get("PYTHONPATH")]))
+    run([sys.executable, "-P", "-m", *arguments], log, {"PYTHONPATH": path})
 
 
 def measure(
-    worker: str,
-    log: Path,
-    arguments: Mapping[str, Any],
-    python: str = sys.executable,
-    variables: Mapping[str, str] | None = None,
-) -> dict[str, Any]:
-    result = log.with_name(f"{log.stem}.json")
-    command = module_command(f"tools.benchmark.workers.{worker}", python)
-    run([*command, json.dumps(arguments, default=str), str(result)], log, variables)
+    worker: str, log: Path, arguments: Result, python: str = "", env: Variables | None = None
+) -> Result:
+    """Calls a worker's `work`. A peer's `python` sees the workers, but none of our packages."""
+    result = log.with_suffix(".json")
+    job = [worker, json.dumps(arguments, default=str), str(result)]
+    if python:
+        run([python, "-P", "-m", "workers", *job], log, {**(env or {}), "PYTHONPATH": str(_HERE)})
+    else:
+        run_module(["tools.benchmark.workers", *job], log)
     return json.loads(result.read_text())
+
+
+def peer_python(home: Path, base_python: str, logs: Path) -> str:
+    """The interpreter of the peer that `home` is named for, which is installed if need be."""
+    peer, python = home.name, str(home / "bin" / "python")
+    if not any(home.glob(f"lib/*/site-packages/{peer}/__init__.py")):
+        if any(home.glob("*")) and not (home / "pyvenv.cfg").exists():
+            raise InputError(f"{home} is not a virtual environment. Choose another --peers_dir.")
+        check = [base_python, "-c", "import sys; sys.exit(sys.version_info[:2] != (3, 11))"]
+        if peer == "opennmt" and subprocess.call(check):
+            raise InputError("OpenNMT-tf needs Python 3.11. Name one with --peer_python.")
+        run([base_python, "-I", "-m", "venv", str(home)], logs / f"create-{peer}.log")
+        run([python, "-I", "-m", "pip", "install", *_REQUIREMENTS[peer]], logs / f"pip-{peer}.log")
+    return python

@@ -1,156 +1,82 @@
-"""Replies from text to text, in batches and one post at a time."""
+"""Replies from text to text, in batches and one post at a time, beside CTranslate2."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import product
-from pathlib import Path
-from typing import Any
+from statistics import median
 
-from tools.benchmark import machine, targets
+from tools.benchmark import machine
 from tools.benchmark.bench import Bench
-from tools.benchmark.convergence import describe_peer, trained_peer
-from tools.benchmark.exports import Export, find_exports
+from tools.benchmark.convergence import trained_peer
+from tools.benchmark.processes import Result
 from tools.benchmark.report import Part, Row
 
-_DEFAULT = "serving_default"
-_SIGNATURES = [_DEFAULT, "suggest", "generate", "score", "long_posts"]
-_AS_SERVED = {"TF_NUM_INTRAOP_THREADS": "1"}
 # CTranslate2 picks its matrix library by the CPU's maker, which is not always the faster one.
-_LIBRARIES = {
-    "oneDNN": {"CT2_USE_MKL": "0"},
-    "MKL": {"CT2_USE_MKL": "1", "CT2_PACKED_GEMM": "1"},
-}
+_LIBRARIES = {"oneDNN": {"CT2_USE_MKL": "0"}, "MKL": {"CT2_USE_MKL": "1", "CT2_PACKED_GEMM": "1"}}
 _SHARE_OF_SECONDS = 0.2  # Calls are short, and there are many settings to time.
+_MEASURES = {"batch_ms": "in batches", "single_ms": "one at a time"}  # Milliseconds a post.
+_OVER_PEER = {"batch_ms": 2, "single_ms": 1.5}
+_MOST_SLOWDOWN = {"conditional": 1.4, "ccm": 1.4}
 
-Timed = dict[str, Any]
+Timers = dict[str, Callable[[], Result]]
 
 
 def replying(bench: Bench) -> Part:
-    first, *others = find_exports(bench.flags.model_dir or [_default_run(bench)])
-    peers, rows = {}, []
+    """The systems take turns, so that a slow spell of the machine falls on all of them."""
+    runs = bench.flags.model_dir or [bench.task("seq2seq", "train_and_eval")]
+    job = {"pairs": bench.corpus["folder"], "seconds": bench.flags.seconds * _SHARE_OF_SECONDS}
+    timers: Timers = {
+        str(run): partial(bench.measure, "export_replies", f"export-{at}", run=run, **job)
+        for at, run in enumerate(runs)
+    }
+    ours, tried = list(timers), {}
     if "ctranslate2" in bench.flags.peers:
-        note = describe_peer(trained_peer(bench, any_schedule=True))
-        peers = _time_peer(bench)
-        rows = _peer_rows(peers, note)
-    ours = _time_export(bench, "export", first, _SIGNATURES)
-    untuned = _time_export(bench, "export-loaded", first, [_DEFAULT], served=False)
-    rows += _export_rows(first, ours)
-    rows.append(
-        _speed("`tf.saved_model.load` under TensorFlow's default threads", untuned[_DEFAULT])
-    )
-    if peers:
-        rows += rows_against_peer(ours[_DEFAULT], list(peers.values()))
-    further = [
-        _time_export(bench, f"export-{at}", other, [_DEFAULT]) for at, other in enumerate(others, 1)
-    ]
-    for other, timed in zip(others, further, strict=True):
-        rows += _slowdown_rows(other.name, timed[_DEFAULT], ours[_DEFAULT], other.most_slowdown)
-    return Part(rows, {"ctranslate2": peers, "rejoinder": [ours, untuned, *further]})
+        # One step for each word and one for the end mark, rounded in the peer's favour.
+        settings = _peer_timers(bench, steps=int(timers[ours[0]]()["length"]) + 1)
+        tried = {name: timer() for name, timer in settings.items()}
+        for measure in _MEASURES:
+            best = min(tried, key=lambda name: tried[name][measure])
+            timers[best] = settings[best]
+    turns = [{name: timer() for name, timer in timers.items()} for _ in range(bench.flags.repeats)]
+    medians = {
+        name: timed | {key: median(turn[name][key] for turn in turns) for key in _MEASURES}
+        for name, timed in turns[0].items()
+    }
+    return Part(replying_rows(medians, ours), {"turns": turns, "ctranslate2": tried})
 
 
-def rows_against_peer(ours: Timed, peers: list[Timed]) -> list[Row]:
-    """Each figure meets the setting of the peer that is best at it."""
-    replies, tokens = (
-        ours[key] / max(peer[key] for peer in peers)
-        for key in ("replies_per_second", "tokens_per_second")
-    )
-    single = min(peer["single_ms"] for peer in peers) / ours["single_ms"]
-    return [
-        Row(
-            "Replies/s in batches, over CTranslate2's best",
-            replies,
-            "×",
-            at_least=targets.OVER_BATCH_PEER,
-        ),
-        Row("Tokens/s in batches, over CTranslate2's best", tokens, "×", "allows for reply length"),
-        Row(
-            "Speed on one post, over CTranslate2's best",
-            single,
-            "×",
-            at_least=targets.OVER_SINGLE_PEER,
-        ),
-    ]
+def replying_rows(timed: dict[str, Result], ours: list[str]) -> list[Row]:
+    """Whatever is not `ours` is a setting of the peer. Each figure meets the one best at it."""
+    rows, first = [], timed[ours[0]]
+    for key, how in _MEASURES.items():
+        for name, result in timed.items():
+            note = f"{result['length']:.1f} tokens a reply"
+            rows.append(Row(f"Replying {how}, {name}", 1000 / result[key], "posts/s", note))
+        if peers := [result[key] for name, result in timed.items() if name not in ours]:
+            ratio = min(peers) / first[key]
+            rows.append(Row(f"Speed {how}, over CTranslate2's", ratio, "×", "", _OVER_PEER[key]))
+        for name in ours[1:]:
+            ratio, most = timed[name][key] / first[key], _MOST_SLOWDOWN.get(timed[name]["config"])
+            rows.append(Row(f"Time {how}, {name} over {ours[0]}", ratio, "×", at_most=most))
+    return rows
 
 
-def _default_run(bench: Bench) -> Path:
-    bench.task("seq2seq", "train_and_eval")
-    return bench.runs / "seq2seq"
-
-
-def _time_export(
-    bench: Bench, name: str, export: Export, signatures: list[str], served: bool = True
-) -> Timed:
-    timed = bench.measure(
-        "export_replies",
-        name,
-        _AS_SERVED if served else {},
-        session=served,
-        export=export.folder,
-        pairs=bench.pairs,
-        signatures=signatures,
-        seconds=bench.flags.seconds * _SHARE_OF_SECONDS,
-    )
-    return timed | {"export": str(export.folder)}
-
-
-def _time_peer(bench: Bench) -> dict[str, Timed]:
+def _peer_timers(bench: Bench, steps: int) -> Timers:
+    trained_peer(bench, any_schedule=True)
     layouts = dict.fromkeys([(1, 1), (1, machine.cores()), (machine.cores(), 1)])
     libraries = _LIBRARIES if machine.vector_flags() else {"default": {}}
-    timed = {}
-    for precision, (workers, threads), library in product(("float32", "int8"), layouts, libraries):
-        timed[f"{precision}, {workers}x{threads} threads, {library}"] = bench.measure_peer(
-            "ctranslate2",
+    return {
+        f"CTranslate2 ({precision}, {workers}x{threads} threads, {library})": partial(
+            bench.measure_peer,
             "ctranslate2_replies",
             f"ctranslate2-{precision}-{workers}x{threads}-{library}",
             libraries[library],
             model=bench.out / "transformer",
-            pairs=bench.pairs,
-            precision=precision,
-            workers=workers,
-            threads=threads,
+            options={"compute_type": precision, "inter_threads": workers, "intra_threads": threads},
+            steps=steps,
             seconds=bench.flags.seconds * _SHARE_OF_SECONDS,
         )
-    return timed
-
-
-def _peer_rows(peers: dict[str, Timed], note: str) -> list[Row]:
-    rows = [
-        _speed(f"CTranslate2 {timed['version']}, {name}", timed) for name, timed in peers.items()
-    ]
-    load = min(timed["load_seconds"] for timed in peers.values())
-    return [Row("Loading, CTranslate2", load, "s", note), *rows]
-
-
-def _export_rows(export: Export, timed: Timed) -> list[Row]:
-    first_reply = f"{timed['first_reply_seconds']:.1f} s to the first reply"
-    rows = [Row(f"Loading, Rejoinder {export.name}", timed["load_seconds"], "s", first_reply)]
-    if export.perplexity is not None:
-        rows.append(
-            Row(
-                "Its validation perplexity",
-                export.perplexity,
-                "",
-                "the target is DailyDialog's",
-                at_most=targets.PERPLEXITY,
-            )
+        for precision, (workers, threads), library in product(
+            ("float32", "int8"), layouts, libraries
         )
-    rows += [_speed(f"Rejoinder `{name}`", timed[name]) for name in _SIGNATURES]
-    return rows + _slowdown_rows(
-        "`suggest`", timed["suggest"], timed[_DEFAULT], targets.SEARCH_SLOWDOWN
-    )
-
-
-def _speed(name: str, timed: Timed) -> Row:
-    note = (
-        f"one post {timed['single_ms']:.2f} ms; {timed['length']:.1f} tokens a reply; "
-        f"{timed['tokens_per_second']:,.0f} tokens/s"
-    )
-    return Row(f"Replying, {name}", timed["replies_per_second"], "posts/s", note)
-
-
-def _slowdown_rows(name: str, timed: Timed, greedy: Timed, most: float | None) -> list[Row]:
-    batch = greedy["replies_per_second"] / timed["replies_per_second"]
-    single = timed["single_ms"] / greedy["single_ms"]
-    lengths = f"{timed['length']:.1f} tokens a reply against {greedy['length']:.1f}"
-    return [
-        Row(f"Time for a batch, {name} over greedy", batch, "×", lengths, at_most=most),
-        Row(f"Time for one post, {name} over greedy", single, "×", at_most=most),
-    ]
+    }

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from tools.compare.markdown import literal, pipe_table
+
 
 class Row(NamedTuple):
     """A figure, in `unit`. A target is a bound on the figure."""
@@ -29,21 +31,16 @@ class Part(NamedTuple):
 
 
 def table(rows: Iterable[Row]) -> str:
-    lines = [["measurement", "figure", "target", "notes"], ["---", "---:", "---", "---"]]
-    lines += [[row.name, _figure(row.value, row.unit), _target(row), row.note] for row in rows]
-    cells = ([cell.replace("|", r"\|") for cell in line] for line in lines)
-    return "\n".join(f"| {' | '.join(line)} |" for line in cells)
+    lines = [[literal(row.name), _figure(row), _target(row), row.note] for row in rows]
+    return pipe_table(["measurement", "figure", "target", "notes"], lines)
 
 
-def _figure(value: float | None, unit: str) -> str:
-    if value is None:
+def _figure(row: Row) -> str:
+    if row.value is None:
         return "not reached"
-    number = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-    return f"{number}{unit if unit in ('', '×') else f' {unit}'}"
+    return f"{row.value:{',.0f' if row.value >= 100 else '.3g'}} {row.unit}".replace(" ×", "×")
 
 
 def _target(row: Row) -> str:
-    if row.met is None:
-        return ""
-    sign, bound = ("≥", row.at_least) if row.at_least is not None else ("≤", row.at_most)
-    return f"{sign} {_figure(bound, row.unit)}: {'met' if row.met else '**missed**'}"
+    bound = f"≥ {row.at_least}" if row.at_least else f"≤ {row.at_most}"
+    return "" if row.met is None else f"{bound}{row.unit}: {'met' if row.met else '**missed**'}"

@@ -1,80 +1,52 @@
-"""Reply tokens trained on in a second."""
+"""Reply tokens trained on in a second, beside OpenNMT-tf."""
 
 from functools import cache
 from itertools import product
-from typing import Any
 
-from tools.benchmark import machine, targets
+from tools.benchmark import machine
 from tools.benchmark.bench import Bench
-from tools.benchmark.processes import Failed
+from tools.benchmark.processes import Failed, Result
 from tools.benchmark.report import Part, Row
 
-PEERS = {"gru": "OpenNMT-tf GRU", "transformer": "OpenNMT-tf Transformer"}
+_TARGETS = {"gru": 6, "transformer": None}
 
 
 def training(bench: Bench) -> Part:
-    names = [name for name in PEERS if name in bench.flags.peers]
-    trials = {name: peer_trials(bench, name) for name in names}
+    trials = {name: peer_trials(bench, name) for name in _TARGETS if name in bench.flags.peers}
     ours = {config: bench.trained(config, 1) for config in ("seq2seq", *bench.flags.configs)}
-    _ = bench.prepared
-    products = bench.measure("products", "products", run=bench.runs / "prepared")
-    reached = ours["seq2seq"]["tokens_per_second"] * products["per_token"]
-    note = f"{reached / 1e9:.0f} of {products['per_second'] / 1e9:.0f} GFLOPS"
-    share = Row("Share of the matrix-product rate", reached / products["per_second"], "", note)
-    measurements = {"rejoinder": ours, "peers": trials, "products": products}
-    return Part([*training_rows(ours, trials), share], measurements)
+    return Part(training_rows(ours, trials), {"rejoinder": ours, "peers": trials})
 
 
-def training_rows(ours: dict[str, Any], trials: dict[str, list[dict[str, Any]]]) -> list[Row]:
-    peers = {name: fastest(tried) for name, tried in trials.items()}
-    rows = [_speed(f"{PEERS[name]} ({best['setting']})", best) for name, best in peers.items()]
-    rows += [_speed(f"Rejoinder {config}", logged) for config, logged in ours.items()]
+def training_rows(ours: dict[str, Result], trials: dict[str, list[Result]]) -> list[Row]:
     rate = ours["seq2seq"]["tokens_per_second"]
-    ratios = {name: rate / best["tokens_per_second"] for name, best in peers.items()}
-    if "gru" in ratios:
-        rows.append(
-            Row("Training, over the GRU peer", ratios["gru"], "×", at_least=targets.OVER_GRU_PEER)
-        )
-    if len(ratios) == len(PEERS):
-        least = min(ratios.values())
-        rows.append(
-            Row("Training, over the fastest peer", least, "×", at_least=targets.OVER_FASTEST_PEER)
-        )
+    rows = [_speed(f"Rejoinder {config}", logged) for config, logged in ours.items()]
     for config in list(ours)[1:]:
-        slowdown, most = rate / ours[config]["tokens_per_second"], targets.SLOWDOWN.get(config)
-        rows.append(Row(f"An epoch of {config}, over seq2seq's", slowdown, "×", at_most=most))
+        slowdown = rate / ours[config]["tokens_per_second"]
+        rows.append(Row(f"An epoch of {config}, over seq2seq's", slowdown, "×"))
+    for name, tried in trials.items():
+        best = fastest(tried)
+        ratio, size = rate / best["tokens_per_second"], f"it has {best['parameters']:,} weights"
+        rows.append(_speed(f"OpenNMT-tf {name} ({best['setting']})", best))
+        rows.append(Row(f"Training, over the {name} peer", ratio, "×", size, _TARGETS[name]))
     return rows
 
 
 @cache
-def peer_trials(bench: Bench, name: str) -> list[dict[str, Any]]:
+def peer_trials(bench: Bench, name: str) -> list[Result]:
     """The peer's speed under each of its settings."""
+    flags, trials = bench.flags, []
     precisions = ["bfloat16"] * ("avx512_bf16" in machine.vector_flags()) + ["float32"]
-    trials = []
-    for precision, threads in product(
-        bench.flags.peer_precisions or precisions, bench.flags.peer_threads
-    ):
+    for precision, threads in product(flags.peer_precisions or precisions, flags.peer_threads):
         inter, intra = threads.split("x")
-        variables = {
-            "TF_ENABLE_ONEDNN_OPTS": "1",
-            "TF_NUM_INTEROP_THREADS": inter,
-            "TF_NUM_INTRAOP_THREADS": intra,
-        }
-        job = {
-            "name": name,
-            "pairs": bench.pairs,
-            "precision": precision,
-            "seconds": bench.flags.seconds,
-        }
-        timed = bench.measure_peer(
-            "opennmt", "opennmt_speed", f"{name}-{precision}-{threads}", variables, **job
-        )
-        setting = f"{precision}, {threads} threads"
-        trials.append(timed | {"setting": setting, "precision": precision, "variables": variables})
+        env = {"TF_NUM_INTEROP_THREADS": inter, "TF_NUM_INTRAOP_THREADS": intra}
+        env["TF_ENABLE_ONEDNN_OPTS"] = "1"
+        job = {"name": name, "precision": precision, "seconds": flags.seconds}
+        timed = bench.measure_peer("opennmt_speed", f"{name}-{precision}-{threads}", env, **job)
+        trials.append(timed | job | {"setting": f"{precision}, {threads} threads", "env": env})
     return trials
 
 
-def fastest(trials: list[dict[str, Any]]) -> dict[str, Any]:
+def fastest(trials: list[Result]) -> Result:
     """The fastest setting under which the peer learns."""
     learning = [trial for trial in trials if trial["last_loss"] < trial["first_loss"]]
     if not learning:
@@ -82,6 +54,6 @@ def fastest(trials: list[dict[str, Any]]) -> dict[str, Any]:
     return max(learning, key=lambda trial: trial["tokens_per_second"])
 
 
-def _speed(name: str, timed: dict[str, Any]) -> Row:
+def _speed(name: str, timed: Result) -> Row:
     note = f"loss {timed['first_loss']:.2f} to {timed['last_loss']:.2f}"
     return Row(f"Training, {name}", timed["tokens_per_second"], "tokens/s", note)

@@ -1,5 +1,8 @@
-"""What the command lines of compare, judge and reproduce have in common."""
+"""What the tools' command lines have in common."""
 
+import codecs
+import io
+import os
 import sys
 from collections.abc import Callable
 
@@ -8,6 +11,7 @@ from trainer.errors import InputError
 
 def run_command(command: Callable[[], int]) -> int:
     """Its exit status. A mistake in the input is one message, not a traceback."""
+    _print_any_text()
     try:
         return command()
     except (InputError, OSError) as error:
@@ -15,3 +19,19 @@ def run_command(command: Callable[[], int]) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+
+
+def as_text(argument: str) -> str:
+    """A path or name as UTF-8 text. Under the C locale, Python hands it over as escaped bytes."""
+    try:
+        return os.fsencode(argument).decode(errors="replace")
+    except UnicodeEncodeError:  # It did not come from the command line.
+        return argument
+
+
+def _print_any_text() -> None:
+    """ASCII means that no locale is set, so UTF-8 is the better guess. Others get escapes."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            unset = codecs.lookup(stream.encoding).name == "ascii"
+            stream.reconfigure(encoding="utf-8" if unset else None, errors="backslashreplace")

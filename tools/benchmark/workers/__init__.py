@@ -1,5 +1,5 @@
-"""One measurement each, in a process of its own.
+"""One measurement each, as a function `work` that runs in a process of its own.
 
-A peer's worker runs in the peer's environment, so it imports nothing from outside this folder
-except the peer.
+A peer's worker runs in the peer's environment, where this folder is the package `workers`. So it
+imports only the peer and, relatively, its neighbours.
 """

@@ -5,9 +5,8 @@ from typing import Any
 
 import ctranslate2
 
-from tools.benchmark.workers.job import serve
-from tools.benchmark.workers.opennmt_models import head_start
-from tools.benchmark.workers.opennmt_steps import Trainer
+from .opennmt_models import head_start
+from .opennmt_trainer import Trainer
 
 _WARMUP = 0.05
 # Shares of the time. They crowd towards the end, where the best is likely to be.
@@ -29,12 +28,7 @@ def work(pairs: str, precision: str, seconds: float, rate: float, folder: str) -
             spent, tokens = spent + step.seconds, tokens + step.tokens
         perplexity, valid_tokens = trainer.validate()
         curve.append({"seconds": spent, "tokens": tokens, "perplexity": perplexity})
-        print(curve[-1], flush=True)
         if not best or perplexity < best["perplexity"]:
             best = curve[-1]
             ctranslate2.converters.OpenNMTTFConverter(trainer.model).convert(folder, force=True)
     return {"best": best, "curve": curve, "valid_tokens": valid_tokens}
-
-
-if __name__ == "__main__":
-    serve(work)

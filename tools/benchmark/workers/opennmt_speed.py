@@ -4,8 +4,7 @@ import statistics
 from pathlib import Path
 from typing import Any
 
-from tools.benchmark.workers.job import serve
-from tools.benchmark.workers.opennmt_steps import Step, Trainer
+from .opennmt_trainer import Step, Trainer
 
 _RATE = 1e-3
 _WARM_STEPS = 3
@@ -31,7 +30,3 @@ def _window(trainer: Trainer, seconds: float) -> list[Step]:
     while sum(step.seconds for step in steps) < seconds:
         steps.append(trainer.step(_RATE))
     return steps
-
-
-if __name__ == "__main__":
-    serve(work)

@@ -6,7 +6,6 @@ from typing import Any
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 from tensorboard.util.tensor_util import make_ndarray
 
-from tools.benchmark.workers.job import serve
 from trainer.run_folder import RunFolder
 from trainer.training.checkpoints import latest_progress
 
@@ -29,7 +28,3 @@ def work(run: str) -> dict[str, Any]:
         "perplexity": min(logged("valid/perplexity")),
         "seconds": latest_progress(folder.checkpoints)["likelihood"].seconds,
     }
-
-
-if __name__ == "__main__":
-    serve(work)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from tools.benchmark.workers import opennmt_models
+from . import opennmt_models
 
 _BATCH_TOKENS = 1800
 _WEIGHT_DECAY = 0.1
