@@ -5,12 +5,15 @@ python -m tools.transe_accuracy --train train100k.txt.gz --valid dev1.txt --test
 
 import argparse
 import json
+import sys
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
+from tools.compare.command import run_command
 from trainer.data.readers import TripleOptions, read_labelled_triples, read_triples
 from trainer.errors import InputError
 
@@ -88,7 +91,7 @@ def _threshold(distances: np.ndarray, true: np.ndarray) -> float:
     return distances[order[last : last + 2]].mean()
 
 
-def main() -> None:
+def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--train", required=True, help="the knowledge base")
     parser.add_argument("--valid", required=True, help="labelled triples that set the thresholds")
@@ -96,14 +99,16 @@ def main() -> None:
     parser.add_argument("--size", type=int, default=64)
     parser.add_argument("--epochs", type=int, default=30)
     parser.add_argument("--seed", type=int, default=0)
-    flags = parser.parse_args()
+    flags = parser.parse_args(arguments)
     if flags.size < 1 or flags.epochs < 1 or flags.seed < 0:
         parser.error("--size and --epochs must be positive, and --seed cannot be negative")
-    try:
+
+    def report() -> int:
         print(json.dumps(measure(**vars(flags)), indent=2))
-    except InputError as error:
-        parser.exit(2, f"{error}\n")
+        return 0
+
+    return run_command(report)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

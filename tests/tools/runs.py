@@ -9,9 +9,9 @@ from trainer import task
 from trainer.run_folder import RunFolder
 
 
-def prepare_run(folder, with_graph):
+def prepare_run(folder, with_graph, *more):
     data, triples = corpora.write_animals(folder.parent)
-    changes = ["data.held_out_share=0.3", *[f"knowledge.path={triples}"] * with_graph]
+    changes = ["data.held_out_share=0.3", *[f"knowledge.path={triples}"] * with_graph, *more]
     assert task.main(tiny_job("seq2seq", data, folder, *changes, mode="prepare")) == 0
     return folder
 

@@ -1,1 +1,1 @@
-"""Scores several systems' replies with one yardstick, and writes tables and a report."""
+"""Scores several systems' replies in the same way, and writes tables and a report."""

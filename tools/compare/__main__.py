@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from serving.startup import number, start_tensorflow
-from tools.compare.command import run_command
+from tools.compare.command import as_text, run_command
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -19,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         "systems",
         nargs="+",
         metavar="RUN_OR_FILE",
-        help="run folders, or files with one reply a line; the first is a run, and the yardstick",
+        help="run folders, or files with one reply a line; the first is a run, and the baseline",
     )
     add("--out", default="runs/comparison", metavar="DIR", help="default: %(default)s")
     add(
@@ -39,6 +39,7 @@ def _compare(flags: argparse.Namespace) -> int:
     start_tensorflow()
     import tensorflow as tf
 
+    from tools.compare import output
     from tools.compare.comparison import compare
     from tools.compare.plot import diversity_against_lift
     from tools.compare.report import html_report
@@ -46,18 +47,23 @@ def _compare(flags: argparse.Namespace) -> int:
     from tools.compare.tables import markdown
     from trainer import storage
 
-    out = flags.out.rstrip("/")
+    out = as_text(flags.out.rstrip("/"))
     try:
         systems, data = read_systems(flags.systems)
         test = data.dialogues.test
-        storage.write(f"{out}/test_posts.txt", "".join(one_line(p) + "\n" for p in test.posts))
+        posts = "".join(one_line(post) + "\n" for post in test.posts)
+        output.check_out(flags.out, flags.systems, posts)
         comparison = compare(systems, data, f"{out}/cache")
         plot, tables = diversity_against_lift(comparison), markdown(comparison)
-        storage.write(f"{out}/tables.md", tables + "\n")
-        storage.write(f"{out}/diversity_against_lift.png", plot)
-        storage.write(
-            f"{out}/report.html", html_report(comparison, plot, systems, test, flags.samples)
-        )
+        # The report goes first, because it marks the other files as a comparison's own.
+        files: dict[str, bytes | str] = {
+            output.REPORT: html_report(comparison, plot, systems, test, flags.samples),
+            output.TABLES: tables + "\n",
+            output.PLOT: plot,
+            output.POSTS: posts,
+        }
+        for name, content in files.items():
+            storage.write(f"{out}/{name}", content)
     except tf.errors.OpError as error:
         raise OSError(error.message) from None
     print(f"{tables}\n\nReport: {out}/report.html")

@@ -3,12 +3,13 @@
 import sys
 from typing import Literal, NamedTuple
 
+from tools.compare.evaluator import ALL, Evaluator, Figures
 from tools.compare.exports import Export, evaluated_export, recorded_perplexity
 from tools.compare.intervals import BLOCKS, DRAWS, Estimate
 from tools.compare.systems import System
-from tools.compare.yardstick import ALL, Figures, Yardstick
 from trainer.data import text
 from trainer.data.prepared import Prepared
+from trainer.run_folder import RunFolder
 
 TEMPERATURES = (0.0, 0.5, 0.7, 1.0)
 
@@ -32,32 +33,36 @@ class Comparison(NamedTuple):
 def compare(systems: list[System], data: Prepared, cache: str) -> Comparison:
     """`data` is the first system's."""
     owner, with_graph = _first_with_graph(systems, data)
-    yardstick = Yardstick(data, with_graph)
+    evaluator = Evaluator(data, with_graph)
     rows: list[Row] = []
     curve, notes = [], _method(systems[0].name, data)
+    vocabularies = set()
     for system in systems:
         print(f"Scoring {system.name!r}", file=sys.stderr)
-        figures = yardstick.measure(text.words(system.replies))
+        figures = evaluator.measure(text.words(system.replies))
+        if system.run:
+            vocabularies.add(vocabulary := _vocabulary(system.run))
+            figures |= evaluator.unknown_rates(vocabulary)
         export = system.run and evaluated_export(system.run, data.dialogues.test, cache)
         if export:
-            figures |= yardstick.perplexities(export.likelihoods())
+            figures |= evaluator.perplexities(export.likelihoods())
         elif system.run:
             figures["perplexity", ALL] = Estimate(recorded_perplexity(system.run))
             notes.append(_without_export(system.name, is_first=not rows))
         if export and not rows:
-            curve = _curve(export, yardstick)
+            curve = _curve(export, evaluator)
             notes.append(f"The rows T = … are {system.name}'s export, sampled at that temperature.")
         rows.append(Row(system.name, "system", figures))
     references = [
-        Row(name, "reference", yardstick.measure(replies))
-        for name, replies in yardstick.reference_replies().items()
+        Row(name, "reference", evaluator.measure(replies))
+        for name, replies in evaluator.reference_replies().items()
     ]
     triples = with_graph.report["knowledge"]["source"] if with_graph.graph else ""
     if triples:
         notes.append(f"Entities and linked pairs follow {owner}'s triples, which were {triples}.")
-    if len({tuple(_vocabulary(system)) for system in systems if system.run}) > 1:
+    if len(vocabularies) > 1:
         notes.append("These runs' vocabularies differ, so their perplexities are not comparable.")
-    sizes = {name: int(inside.sum()) for name, inside in yardstick.subsets.items()}
+    sizes = {name: int(inside.sum()) for name, inside in evaluator.subsets.items()}
     return Comparison(rows + curve + references, sizes, triples, notes)
 
 
@@ -68,16 +73,15 @@ def _first_with_graph(systems: list[System], data: Prepared) -> tuple[str, Prepa
     return systems[0].name, data
 
 
-def _vocabulary(system: System) -> list[str]:
-    assert system.run is not None
-    lexicon = system.run.prepared().dialogues.lexicon
-    return lexicon.words[: lexicon.size]
+def _vocabulary(run: RunFolder) -> frozenset[str]:
+    lexicon = run.prepared().dialogues.lexicon
+    return frozenset(lexicon.words[: lexicon.size])
 
 
-def _curve(export: Export, yardstick: Yardstick) -> list[Row]:
+def _curve(export: Export, evaluator: Evaluator) -> list[Row]:
     print("Sampling the temperature curve", file=sys.stderr)
     return [
-        Row(f"T = {level:g}", "curve", yardstick.measure(text.words(export.sample(level))))
+        Row(f"T = {level:g}", "curve", evaluator.measure(text.words(export.sample(level))))
         for level in TEMPERATURES
     ]
 
@@ -86,7 +90,7 @@ def _method(first: str, data: Prepared) -> list[str]:
     pairs = len(data.dialogues.test.posts)
     vectors = "given" if data.report["vectors"] == "given" else "computed from the training pairs"
     return [
-        f"All replies to the {pairs:,} test pairs are scored afresh with one yardstick: "
+        f"All replies to the {pairs:,} test pairs are scored afresh, with "
         f"{first}'s word counts and word vectors, which were {vectors}.",
         f"± gives a 95% interval, from {DRAWS:,} bootstrap draws of {min(pairs, BLOCKS)} blocks of "
         "neighbouring pairs (for dist_1 and dist_2, of the blocks' jackknife pseudo-values). "

@@ -1,9 +1,12 @@
-"""The one set of word vectors, triples and test pairs by which every system is measured."""
+"""Measures every system with the same test pairs, word vectors and triples."""
+
+from collections.abc import Collection
 
 import numpy as np
 
 from tools.compare.exports import Likelihoods
 from tools.compare.intervals import Bootstrap, Estimate
+from trainer.data import text
 from trainer.data.prepared import Prepared
 from trainer.evaluation import word_metrics
 from trainer.evaluation.baselines import reference_replies
@@ -16,13 +19,15 @@ ALL = "all"
 Figures = dict[tuple[str, str], Estimate | None]  # By metric and subset.
 
 
-class Yardstick:
+class Evaluator:
     def __init__(self, data: Prepared, with_graph: Prepared) -> None:
         """`with_graph` gives the triples, if it has any, and the lexicon that numbers them."""
         self._dialogues = dialogues = data.dialogues
         self._graph, self._graph_lexicon = with_graph.graph, with_graph.dialogues.lexicon
         self._scorer = Scorer(dialogues.lexicon, dialogues.vectors, dialogues.train)
-        self._posts, self._references = map(dialogues.lexicon.decode, dialogues.test.pairs)
+        # From the text: the stored ids of a long post are only its last words.
+        self._posts = text.words(dialogues.test.posts)
+        self._references = text.words(dialogues.test.replies)
         self._bootstrap = Bootstrap(len(self._posts))
         found = (
             subsets(self._graph, self._graph_lexicon, self._posts, self._references)
@@ -45,6 +50,12 @@ class Yardstick:
     def perplexities(self, likelihoods: Likelihoods) -> Figures:
         losses = self._by_subset("perplexity", -likelihoods.log_probs, likelihoods.tokens)
         return {key: loss.exp() for key, loss in losses.items() if loss}
+
+    def unknown_rates(self, vocabulary: Collection[str]) -> Figures:
+        """The share of the references' words that a model lacks, which flatters its perplexity."""
+        unknown = [sum(word not in vocabulary for word in words) for words in self._references]
+        lengths = list(map(len, self._references))
+        return self._by_subset("unknown_rate", np.array(unknown), np.array(lengths))
 
     def _overall(self, replies: Texts) -> dict[str, Estimate | None]:
         bootstrap, means = self._bootstrap, self._scorer.per_pair(self._references, replies)

@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -11,14 +12,15 @@ import numpy as np
 import tensorflow as tf
 
 from serving.errors import ServingError
+from serving.model import Columns
 from serving.saved_model import SavedModel, newest_export
 from trainer import storage
 from trainer.data.dialogues import HeldOut
 from trainer.errors import InputError
-from trainer.evaluation.evaluate import in_batches
 from trainer.run_folder import RunFolder
 
 _SAME_PERPLEXITY = 0.002
+_ROWS_AT_ONCE = 128
 
 
 class Likelihoods(NamedTuple):
@@ -29,41 +31,32 @@ class Likelihoods(NamedTuple):
 
 
 class Export:
+    """One export's answers on the test pairs, cached as files in `cache`."""
+
     def __init__(self, folder: str, test: HeldOut, cache: str) -> None:
         self._folder, self._test, self._cache = folder, test, cache
 
     def likelihoods(self) -> Likelihoods:
         def score() -> list[list[float]]:
-            test = self._test
-            scored = in_batches(
-                self._signature("score"),
-                test.pairs.replies.lengths,
-                post=test.posts,
-                reply=test.replies,
-            )
-            return [scored["log_prob"].tolist(), scored["tokens"].tolist()]
+            scores = self._model.score(self._test.posts, self._test.replies)
+            return [[score.log_prob for score in scores], [score.tokens for score in scores]]
 
         return Likelihoods(*np.array(self._cached("score", score)))
 
     def sample(self, temperature: float) -> list[str]:
         """A reply to each test post, with all else left to the model."""
+        free = {"temperature": temperature, "seed": 0, "max_words": 0, "topic": -1}
 
         def generate() -> list[str]:
-            signature = self._signature(
-                "generate", temperature=temperature, seed=0, max_words=0, topic=-1, first_word=""
-            )
-            answered = in_batches(signature, self._test.pairs.posts.lengths, post=self._test.posts)
-            return [reply.decode() for reply in answered["reply"]]
+            replies = []
+            for at in range(0, len(self._test.posts), _ROWS_AT_ONCE):
+                posts = [post.encode() for post in self._test.posts[at : at + _ROWS_AT_ONCE]]
+                inputs: Columns = {name: [value] * len(posts) for name, value in free.items()}
+                inputs |= {"post": posts, "first_word": [b""] * len(posts)}
+                replies += self._model.predict("generate", inputs)["reply"]
+            return [reply.decode() for reply in replies]
 
         return self._cached(f"temperature-{temperature}", generate)
-
-    def _signature(self, name: str, **fixed: Any) -> Callable[..., dict[str, Any]]:
-        def call(**texts: tf.Tensor) -> dict[str, Any]:
-            columns = {key: column.numpy().tolist() for key, column in texts.items()}
-            columns |= {key: [value] * len(columns["post"]) for key, value in fixed.items()}
-            return self._model.predict(name, columns)
-
-        return call
 
     @cached_property
     def _model(self) -> SavedModel:
@@ -82,9 +75,10 @@ class Export:
 
     def _cached(self, name: str, compute: Callable[[], Any]) -> Any:
         path = f"{self._cache}/{self._key}-{name}.json"
-        if not tf.io.gfile.exists(path):
-            storage.write_json(path, compute())
-        return json.loads(storage.read(path))
+        with suppress(tf.errors.NotFoundError, ValueError):  # Missing or damaged.
+            return json.loads(storage.read(path))
+        storage.write_json(path, answer := compute())
+        return answer
 
 
 def recorded_perplexity(run: RunFolder) -> float:
@@ -97,13 +91,23 @@ def recorded_perplexity(run: RunFolder) -> float:
         ) from None
 
 
+def export_folder(run: RunFolder) -> str | None:
+    """The export that metrics.json names. Failing that the newest, if there is any."""
+    with suppress(ValueError, LookupError, TypeError):
+        named = f"export/{json.loads(storage.read(run / 'metrics.json'))['export']}"
+        if run.has(f"{named}/saved_model.pb"):
+            return run / named
+    with suppress(ServingError):
+        return newest_export(run.exports)
+    return None
+
+
 def evaluated_export(run: RunFolder, test: HeldOut, cache: str) -> Export | None:
-    """The newest export, unless it holds other weights than those that wrote replies.jsonl."""
-    recorded = recorded_perplexity(run)
-    try:
-        export = Export(newest_export(run.exports), test, cache)
-    except ServingError:
+    """The run's export, unless it holds other weights than those that wrote replies.jsonl."""
+    recorded, folder = recorded_perplexity(run), export_folder(run)
+    if folder is None:
         return None
+    export = Export(folder, test, cache)
     log_probs, tokens = export.likelihoods()
     found = math.exp(-log_probs.sum() / tokens.sum())
     return export if math.isclose(found, recorded, rel_tol=_SAME_PERPLEXITY) else None

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from tools.compare.comparison import Comparison, Row
+from tools.compare.evaluator import ALL
 from tools.compare.intervals import Estimate
-from tools.compare.yardstick import ALL
 
 _GREY = "0.4"
 

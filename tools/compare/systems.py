@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from tools.compare.command import as_text
 from trainer import storage
 from trainer.data.dialogues import HeldOut
 from trainer.data.prepared import Prepared
@@ -29,7 +30,7 @@ def read_systems(paths: Sequence[str]) -> tuple[list[System], Prepared]:
         raise InputError(f"{paths[0]} is a file. Put a run folder first: it gives the test pairs.")
     data = _evaluated_run(paths[0]).prepared()
     test, systems = data.dialogues.test, []
-    for name, path in zip(_names(paths), paths, strict=True):
+    for name, path in zip(map(as_text, _names(paths)), paths, strict=True):
         if os.path.isfile(path):
             systems.append(System(name, _file_replies(Path(path), test, paths[0]), None))
         else:
@@ -57,7 +58,7 @@ def _names(paths: Sequence[str]) -> list[str]:
 
 
 def _evaluated_run(path: str) -> RunFolder:
-    run = RunFolder(path)
+    run = RunFolder(as_text(path))
     run.config()  # Refuses whatever is not a run folder.
     if not (run.has("replies.jsonl") and run.has("metrics.json")):
         raise InputError(

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from tools.compare.comparison import Comparison, Row
-from tools.compare.intervals import Estimate
+from tools.compare.evaluator import ALL, Figures
 from tools.compare.markdown import literal, pipe_table
-from tools.compare.yardstick import ALL
 
 _PAPER = ("average", "greedy", "extrema", "dist_1", "dist_2", "novelty", "lift", "echo")
 _OTHER = ("bleu", "length", "top_reply_share")
@@ -82,15 +81,21 @@ def _table(title: str, rows: list[Row], columns: Columns, sign: str = "") -> Tab
         heading: key for heading, key in columns.items() if any(r.figures.get(key) for r in rows)
     }
     lines = [
-        Line(row.name, row.kind, [_cell(row.figures.get(k), k[0], sign) for k in columns.values()])
+        Line(row.name, row.kind, [_cell(row.figures, *key, sign) for key in columns.values()])
         for row in rows
     ]
     return Table(title, list(columns), [line for line in lines if any(line.cells)])
 
 
-def _cell(estimate: Estimate | None, metric: str, sign: str) -> str:
+def _cell(figures: Figures, metric: str, subset: str, sign: str) -> str:
+    """A perplexity comes with its unknown rate, since knowing fewer words lowers it."""
+    estimate, unknown = figures.get((metric, subset)), figures.get(("unknown_rate", subset))
     if estimate is None:
         return ""
     decimals, margin = _DECIMALS.get(metric, 3), estimate.margin
-    value = f"{estimate.value:{sign}z.{decimals}f}"
-    return value if margin is None else f"{value} ±{margin:.{decimals}f}"
+    cell = f"{estimate.value:{sign}z.{decimals}f}"
+    if margin is not None:
+        cell += f" ±{margin:.{decimals}f}"
+    if metric == "perplexity" and unknown:
+        cell += f" ({unknown.value:{sign}z.1%} unknown)"
+    return cell

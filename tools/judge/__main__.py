@@ -34,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         metavar="N",
         help="to draw (default: %(default)s)",
     )
-    add("--equal_bands", action="store_true", help="draw as many from each frequency band")
+    add("--equal_bands", action="store_true", help="draw as many from each frequency subset")
     add("--port", type=number(int, 0, 65535), default=8600, help="default: %(default)s")
     add("--summary", action="store_true", help="print the results so far, and serve nothing")
     flags = parser.parse_args(arguments)

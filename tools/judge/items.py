@@ -16,16 +16,16 @@ def draw_items(paths: Sequence[str], count: int, equal_bands: bool) -> tuple[lis
     """The two systems' names, and at most `count` test pairs. The draw is always the same."""
     systems, data = read_systems(paths)
     test, lexicon = data.dialogues.test, data.dialogues.lexicon
-    found = frequency_bands(lexicon, lexicon.decode(test.pairs.posts))
-    bands = {name: np.flatnonzero(inside) for name, inside in found.items() if inside.any()}
-    band_of = {row: name for name, rows in bands.items() for row in rows}
-    pools = list(bands.values()) if equal_bands else [np.arange(len(test.posts))]
+    found = frequency_bands(lexicon, text.words(test.posts))
+    subsets = {name: np.flatnonzero(inside) for name, inside in found.items() if inside.any()}
+    subset_of = {row: name for name, rows in subsets.items() for row in rows}
+    pools = list(subsets.values()) if equal_bands else [np.arange(len(test.posts))]
     each = max(1, count // len(pools))
     items = []
     for row in np.concatenate([pool[sample_rows(len(pool), each, seed=0)] for pool in pools]):
         replies = [system.replies[row] for system in systems]
         first, second = text.words(replies)
-        items.append(Item(test.posts[row], replies, band_of[row], same=first == second))
+        items.append(Item(test.posts[row], replies, subset_of[row], same=first == second))
     if all(item.same for item in items):
         raise InputError(
             f"{paths[0]} and {paths[1]} gave the same reply to each of the {len(items)} posts "

@@ -1,13 +1,13 @@
 """A study's folder: the pairs to judge in study.json, and every key press in judgements.jsonl."""
 
 import json
-import os
 import random
 import secrets
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from tools.judge.files import append_lines, read_lines, write_whole
 from trainer.errors import InputError
 
 CRITERIA = ("appropriateness", "informativeness")
@@ -19,7 +19,7 @@ OUTCOMES = {"win": 1, "tie": 0, "loss": -1}
 class Item:
     post: str
     replies: list[str]  # The first system's, then the second's.
-    band: str
+    band: str  # The post's frequency subset, under the name that study.json has for it.
     same: bool  # The replies are the same words, so nobody is asked.
 
 
@@ -60,8 +60,7 @@ class Study:
                 "items": [asdict(item) for item in items],
                 "secret": secrets.token_hex(16),
             }
-            folder.mkdir(parents=True, exist_ok=True)
-            _write_through(folder / "study.json", json.dumps(saved, indent=1), "x")
+            write_whole(folder / "study.json", json.dumps(saved, indent=1).encode())
         study = cls.read(folder)
         if (study.systems, study.items) != (systems, items):
             raise InputError(
@@ -81,17 +80,12 @@ class Study:
         return dict(zip(order, sides, strict=True))
 
     def record(self, question: Question, outcome: str) -> None:
-        line = json.dumps({**question._asdict(), "outcome": outcome}, ensure_ascii=False)
-        _write_through(self.folder / "judgements.jsonl", line + "\n", "a")
+        append_lines(self.folder / "judgements.jsonl", [{**question._asdict(), "outcome": outcome}])
 
     def judgements(self) -> dict[Question, str]:
         """The last outcome given for each question."""
-        path, found = self.folder / "judgements.jsonl", {}
-        for number, line in enumerate(path.read_bytes().splitlines() if path.exists() else [], 1):
-            if line.strip():
-                question, outcome = self._parse(line, f"{path}, line {number}")
-                found[question] = outcome
-        return found
+        lines = read_lines(self.folder / "judgements.jsonl")
+        return dict(self._parse(line, where) for where, line in lines)
 
     def _parse(self, line: bytes, where: str) -> tuple[Question, str]:
         try:
@@ -103,10 +97,3 @@ class Study:
         except (ValueError, LookupError, TypeError):
             pass
         raise InputError(f"{where}: is not a judgement of this study. Mend or delete the line.")
-
-
-def _write_through(path: Path, text: str, mode: str) -> None:
-    with path.open(mode, encoding="utf-8") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file.fileno())

@@ -1,4 +1,4 @@
-"""Wins, losses, ties, the sign test and agreement, overall and by frequency band."""
+"""Wins, losses, ties, the sign test and agreement, overall and by frequency subset."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from scipy.stats import binomtest
 from tools.compare.markdown import literal, pipe_table
 from tools.judge.study import CRITERIA, OUTCOMES, Study
 
-_BANDS = ("high", "medium", "low", "out_of_vocabulary")
+_SUBSETS = ("high", "medium", "low", "out_of_vocabulary")
 _HEADINGS = ["wins", "losses", "ties", "win rate", "sign test p", "agreement", "kappa"]
 
 
@@ -75,9 +75,9 @@ def summary(study: Study) -> str:
 
 def _table(study: Study, criterion: str, votes: dict[int, list[int]]) -> str:
     groups = {"all": list(votes.values())}
-    for band in _BANDS:
-        if inside := [pair for item, pair in votes.items() if study.items[item].band == band]:
-            groups[band] = inside
+    for subset in _SUBSETS:
+        if inside := [pair for item, pair in votes.items() if study.items[item].band == subset]:
+            groups[subset] = inside
     lines = [[name, *_cells(tally(group))] for name, group in groups.items()]
     return pipe_table([criterion, *_HEADINGS], lines)
 

@@ -1,13 +1,16 @@
 import json
 import math
+import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 import tensorflow as tf
 
 from tests.browser import browser, page  # noqa: F401
-from tests.tools.runs import answered_run, dull, perfect
+from tests.tools.runs import answered_run, dull, perfect, prepare_run
 from tools.compare import exports
 from tools.compare.__main__ import main
 from tools.compare.comparison import compare
@@ -107,7 +110,7 @@ def test_the_report_stands_alone_and_keeps_text_as_text(prepared, tmp_path, page
     tables = (out / "tables.md").read_text()
     assert tables in capsys.readouterr().out
     assert r"| \<i\>\$a\_^\$\|b " in tables
-    assert "-1.50 |" in tables
+    assert "-1.50 (+0.0% unknown) |" in tables
     assert (out / "diversity_against_lift.png").read_bytes().startswith(b"\x89PNG")
     posts = read_systems(runs)[1].dialogues.test.posts
     assert (out / "test_posts.txt").read_text().splitlines() == posts
@@ -117,6 +120,72 @@ def test_the_report_stands_alone_and_keeps_text_as_text(prepared, tmp_path, page
     assert page.locator(".replies th").last.inner_text() == name
     assert page.locator("b, i").count() == 0
     assert page.locator("img").evaluate("image => image.naturalWidth") > 0
+
+
+def test_a_parrot_echoes_all_of_a_post_that_the_model_reads_the_end_of(tmp_path):
+    short = prepare_run(tmp_path / "short", False, "data.max_post_words=2")
+    run, parrot = answered_run(short, tmp_path / "run", dull), tmp_path / "parrot.txt"
+    parrot.write_text("\n".join(read_systems([run])[1].dialogues.test.posts))
+    figures = compared(tmp_path, run, str(parrot))[1]
+    assert figures["parrot"]["echo", "all"].value == 1
+    assert figures["echo"]["length", "all"].value == figures["parrot"]["length", "all"].value
+
+
+def test_a_perplexity_comes_with_its_unknown_rate(prepared, tmp_path, capsys):
+    run = answered_run(prepared, tmp_path / "run", dull)
+    write_export(run, 20)
+    dialogues = read_systems([run])[1].dialogues
+    rate = (dialogues.test.pairs.replies.ids >= dialogues.lexicon.size).mean()
+    assert rate > 0
+    assert main([run, "--out", str(tmp_path / "out")]) == 0
+    tables = capsys.readouterr().out
+    assert f"20.00 ±0.00 ({rate:.1%} unknown)" in tables
+    assert tables.count(" 20.00 ") == tables.count("% unknown)") > 1
+
+
+def test_the_export_that_the_metrics_name_is_used_and_a_damaged_cache_is_not(prepared, tmp_path):
+    run = answered_run(prepared, tmp_path / "run", dull)
+    write_export(run, 20, version=1)
+    write_export(run, 30, version=2)
+    Path(run, "metrics.json").write_text('{"export": 1, "test": {"perplexity": 20}}')
+    for _ in range(2):
+        assert len(compared(tmp_path, run)[0].of_kind("curve")) == 4
+        for file in (tmp_path / "cache").iterdir():
+            file.write_text("[1, ")
+
+
+def test_only_a_comparisons_own_files_are_replaced(prepared, tmp_path, capsys):
+    run, out = answered_run(prepared, tmp_path / "run", dull), tmp_path / "out"
+    out.mkdir()
+    (out / "tables.md").write_text("My notes")
+    assert main([run, "--out", str(out)]) == 2
+    assert "tables.md that tools.compare did not write" in capsys.readouterr().err
+    assert [file.read_text() for file in out.iterdir()] == ["My notes"]
+
+    (out / "tables.md").unlink()
+    posts = out / "test_posts.txt"
+    assert main([run, "--out", str(out)]) == 0
+    assert main([run, str(posts), "--out", str(out)]) == 0
+    posts.write_text(answers := posts.read_text().upper())
+    assert main([run, str(posts), "--out", str(out)]) == 2
+    assert posts.read_text() == answers
+
+
+def test_a_comparison_that_fails_writes_nothing(prepared, tmp_path):
+    run = answered_run(prepared, tmp_path / "run", dull)
+    Path(run, "metrics.json").write_text("{}")
+    assert main([run, "--out", str(tmp_path / "out")]) == 2
+    assert not (tmp_path / "out").exists()
+
+
+def test_any_text_prints_under_the_c_locale(prepared, tmp_path):
+    run = answered_run(prepared, tmp_path / "café", dull)
+    locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [sys.executable, "-m", "tools.compare", run, "--out", str(tmp_path / "résumé")]
+    done = subprocess.run(command, env=os.environ | locale, capture_output=True)
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / "résumé/tables.md").read_bytes() in done.stdout
+    assert "| café ".encode() in done.stdout
 
 
 def test_a_mistake_is_one_message(tmp_path, capsys):

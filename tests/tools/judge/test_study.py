@@ -25,6 +25,14 @@ def test_another_study_cannot_take_over_the_folder(tmp_path):
     assert list(Study.read(tmp_path).judgements().values()) == ["win"]
 
 
+def test_a_log_without_its_last_line_end_takes_more_answers(tmp_path):
+    study, log = Study.begin(tmp_path, ["a", "b"], ITEMS), tmp_path / "judgements.jsonl"
+    study.record(Question("anna", 1, "informativeness"), "win")
+    log.write_text(log.read_text().rstrip())
+    study.record(Question("anna", 2, "informativeness"), "tie")
+    assert list(study.judgements().values()) == ["win", "tie"]
+
+
 def test_a_damaged_line_is_named(tmp_path, capsys):
     Study.begin(tmp_path, ["a", "b"], ITEMS)
     (tmp_path / "judgements.jsonl").write_text('\n{"judge": "an')
