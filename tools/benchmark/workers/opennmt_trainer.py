@@ -77,7 +77,8 @@ class Trainer:
                 tf.raw_ops.ResourceApplyGradientDescent(
                     var=weight.handle, alpha=self._rate * _WEIGHT_DECAY, delta=weight
                 )
-        self._optimizer.apply_gradients(zip(dense, weights, strict=True))
+        # The AutoGraph of the peer's TensorFlow refuses zip's `strict`.
+        self._optimizer.apply_gradients(zip(dense, weights))  # noqa: B905
         return loss, tf.reduce_sum(replies["length"])
 
     def _summed_loss(self, posts: Any, replies: Any) -> tf.Tensor:
