@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from serving.startup import number, start_tensorflow
 from tools.compare.command import as_text, run_command
@@ -29,6 +30,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
         metavar="N",
         help="posts whose replies the report shows (default: %(default)s)",
     )
+    add(
+        "--sense",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="repeatable: a study of tools.judge --sense (default: those in runs/sense)",
+    )
     flags = parser.parse_args(arguments)
     if not flags.out:
         parser.error("--out is empty")
@@ -43,21 +52,24 @@ def _compare(flags: argparse.Namespace) -> int:
     from tools.compare.comparison import compare
     from tools.compare.plot import diversity_against_lift
     from tools.compare.report import html_report
-    from tools.compare.systems import one_line, read_systems
-    from tools.compare.tables import markdown
+    from tools.compare.sense import sense_tables
+    from tools.compare.systems import post_lines, read_systems
+    from tools.compare.tables import markdown, metric_tables
     from trainer import storage
 
     out = as_text(flags.out.rstrip("/"))
     try:
         systems, data = read_systems(flags.systems)
         test = data.dialogues.test
-        posts = "".join(one_line(post) + "\n" for post in test.posts)
+        posts = post_lines(test)
         output.check_out(flags.out, flags.systems, posts)
+        sense, notes = sense_tables(systems, flags.sense)
         comparison = compare(systems, data, f"{out}/cache")
-        plot, tables = diversity_against_lift(comparison), markdown(comparison)
+        metrics, notes = metric_tables(comparison), notes + comparison.notes
+        plot, tables = diversity_against_lift(comparison), markdown(sense + metrics, notes)
         # The report goes first, because it marks the other files as a comparison's own.
         files: dict[str, bytes | str] = {
-            output.REPORT: html_report(comparison, plot, systems, test, flags.samples),
+            output.REPORT: html_report(sense, metrics, notes, plot, systems, test, flags.samples),
             output.TABLES: tables + "\n",
             output.PLOT: plot,
             output.POSTS: posts,

@@ -5,20 +5,27 @@ from importlib import resources
 
 import jinja2
 
-from tools.compare.comparison import Comparison
-from tools.compare.systems import System
-from tools.compare.tables import tables
+from tools.compare.systems import TURN_SEPARATOR, System
+from tools.compare.tables import Table
 from trainer.data.dialogues import HeldOut
 from trainer.data.sampling import sample_rows
 
 
 def html_report(
-    comparison: Comparison, plot: bytes, systems: list[System], test: HeldOut, samples: int
+    sense: list[Table],
+    metrics: list[Table],
+    notes: list[str],
+    plot: bytes,
+    systems: list[System],
+    test: HeldOut,
+    samples: int,
 ) -> str:
     source = (resources.files("tools.compare") / "report.html").read_text("utf-8")
     return jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined).render(
-        notes=comparison.notes,
-        tables=tables(comparison),
+        sense=sense,
+        metrics=metrics,
+        notes=notes,
+        separator=TURN_SEPARATOR,
         plot=b64encode(plot).decode(),
         systems=systems,
         test=test,

@@ -15,6 +15,11 @@ from trainer.errors import InputError
 from trainer.run_folder import RunFolder
 
 MOST_FILE_BYTES = 100_000_000
+TURN_SEPARATOR = "\x1e"  # Between the turns of a post that holds a conversation.
+_POSTS_FILES = {
+    "test": "test_posts.txt, which tools.compare writes",
+    "valid": "the file that tools.judge --sense RUN --posts FILE writes, or add --split test",
+}
 _NOT_LINES = (".csv", ".tsv", ".xlsx", ".json")
 
 
@@ -30,22 +35,28 @@ def read_systems(paths: Sequence[str]) -> tuple[list[System], Prepared]:
         raise InputError(f"{paths[0]} is a file. Put a run folder first: it gives the test pairs.")
     data = _evaluated_run(paths[0]).prepared()
     test, systems = data.dialogues.test, []
-    for name, path in zip(map(as_text, _names(paths)), paths, strict=True):
+    for name, path in zip(system_names(paths), paths, strict=True):
         if os.path.isfile(path):
-            systems.append(System(name, _file_replies(Path(path), test, paths[0]), None))
+            systems.append(System(name, file_replies(Path(path), test, paths[0], "test"), None))
         else:
             run = _evaluated_run(path)
             lines = _lines(storage.read(run / "replies.jsonl"), run / "replies.jsonl")
-            replies = _json_replies(lines, run / "replies.jsonl", test, paths[0])
+            replies = _json_replies(lines, run / "replies.jsonl", test, paths[0], "test")
             systems.append(System(name, replies, run))
     return systems, data
+
+
+def post_lines(held_out: HeldOut) -> str:
+    """The posts, one a line, for another system to answer."""
+    turns = (map(one_line, post.split(TURN_SEPARATOR)) for post in held_out.posts)
+    return "".join(TURN_SEPARATOR.join(post) + "\n" for post in turns)
 
 
 def one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def _names(paths: Sequence[str]) -> list[str]:
+def system_names(paths: Sequence[str]) -> list[str]:
     """A folder's name or a file's stem; the path as given where two would be the same."""
     places = [Path(os.path.abspath(path)) for path in paths]
     for place, count in Counter(places).items():
@@ -53,7 +64,8 @@ def _names(paths: Sequence[str]) -> list[str]:
             raise InputError(f"{place} is given {count} times. Give it once.")
     names = [place.stem if place.is_file() else place.name for place in places]
     return [
-        name if names.count(name) == 1 else path for name, path in zip(names, paths, strict=True)
+        as_text(name if names.count(name) == 1 else path)
+        for name, path in zip(names, paths, strict=True)
     ]
 
 
@@ -68,8 +80,9 @@ def _evaluated_run(path: str) -> RunFolder:
     return run
 
 
-def _file_replies(path: Path, test: HeldOut, first: str) -> list[str]:
-    suffix, count = path.suffix.lower(), len(test.posts)
+def file_replies(path: Path, pairs: HeldOut, first: str, split: str) -> list[str]:
+    """A reply to each of `pairs`, which are that split of the run `first`."""
+    suffix, count = path.suffix.lower(), len(pairs.posts)
     if suffix in _NOT_LINES or path.stat().st_size > MOST_FILE_BYTES:
         raise InputError(
             f"{path} is not a file of replies. Give text with one reply a line, or .jsonl, "
@@ -77,13 +90,13 @@ def _file_replies(path: Path, test: HeldOut, first: str) -> list[str]:
         )
     lines = _lines(path.read_bytes(), str(path))
     if suffix == ".jsonl":
-        return _json_replies(lines, str(path), test, first)
+        return _json_replies(lines, str(path), pairs, first, split)
     while len(lines) > count and not lines[-1].strip():
         lines.pop()
     if len(lines) != count:
         raise InputError(
-            f"{path} has {len(lines):,} lines, but {first} has {count:,} test pairs. Give one "
-            "reply for each line of test_posts.txt, which tools.compare writes."
+            f"{path} has {len(lines):,} lines, but {first} has {count:,} {split} pairs. Give one "
+            f"reply for each line of {_POSTS_FILES[split]}."
         )
     return lines
 
@@ -95,22 +108,24 @@ def _lines(content: bytes, source: str) -> list[str]:
         raise InputError(f"{source} is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def _json_replies(lines: list[str], source: str, test: HeldOut, first: str) -> list[str]:
-    """A line's `post` and `reference`, where it has them, must be those of its test pair."""
+def _json_replies(
+    lines: list[str], source: str, pairs: HeldOut, first: str, split: str
+) -> list[str]:
+    """A line's `post` and `reference`, where it has them, must be those of its pair."""
     filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
-    remedy = "Compare only systems that answered the same test pairs, in the same order."
-    if len(filled) != len(test.posts):
+    remedy = f"Compare only systems that answered the same {split} pairs, in the same order."
+    if len(filled) != len(pairs.posts):
         raise InputError(
-            f"The test pairs differ: {source} has {len(filled):,}, and {first} has "
-            f"{len(test.posts):,}. {remedy}"
+            f"The {split} pairs differ: {source} has {len(filled):,}, and {first} has "
+            f"{len(pairs.posts):,}. {remedy}"
         )
     replies = []
-    for (number, line), post, reference in zip(filled, test.posts, test.replies, strict=True):
+    for (number, line), post, reference in zip(filled, pairs.posts, pairs.replies, strict=True):
         row = _json_row(line, f"{source}, line {number}")
         for key, wanted in [("post", post), ("reference", reference)]:
             if one_line(str(row.get(key, wanted))) != one_line(wanted):
                 raise InputError(
-                    f"The test pairs differ: {source}, line {number}, has the {key} "
+                    f"The {split} pairs differ: {source}, line {number}, has the {key} "
                     f"{str(row[key])[:60]!r}, where {first} has {wanted[:60]!r}. {remedy}"
                 )
         # JSON can hold half of a surrogate pair, which no page can.

@@ -28,7 +28,7 @@ class Table(NamedTuple):
     lines: list[Line]
 
 
-def tables(comparison: Comparison) -> list[Table]:
+def metric_tables(comparison: Comparison) -> list[Table]:
     rows, plain = comparison.rows, comparison.of_kind("system", "reference")
     triples = f" (triples {comparison.triples})"
     linked = {"entity_precision, linked": ("entity_precision", "linked")}
@@ -48,13 +48,16 @@ def tables(comparison: Comparison) -> list[Table]:
     return [table for table in found if table.lines]
 
 
-def markdown(comparison: Comparison) -> str:
+def markdown(tables: list[Table], notes: list[str]) -> str:
     parts = [
         f"**{literal(table.title)}**\n\n"
-        + pipe_table(["", *table.headings], [[_label(line), *line.cells] for line in table.lines])
-        for table in tables(comparison)
+        + pipe_table(
+            ["", *map(literal, table.headings)],
+            [[_label(line), *line.cells] for line in table.lines],
+        )
+        for table in tables
     ]
-    return "\n\n".join([*parts, "\n".join(f"- {literal(note)}" for note in comparison.notes)])
+    return "\n\n".join([*parts, "\n".join(f"- {literal(note)}" for note in notes)])
 
 
 def _label(line: Line) -> str:

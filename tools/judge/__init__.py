@@ -1,1 +1,1 @@
-"""Blind pairwise judging of two systems' replies, by people."""
+"""Blind judging of replies: two systems against each other, or any number for sense."""

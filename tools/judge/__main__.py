@@ -1,53 +1,30 @@
-"""`python -m tools.judge RUN RUN`: serves the judging page, and sums up what was judged."""
+"""`python -m tools.judge`: blind judging, pairwise or for sense."""
 
 import argparse
 import asyncio
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
-from serving.startup import number, start_tensorflow
+from serving.startup import start_tensorflow
 from tools.compare.command import run_command
+from tools.judge.flags import parse
+from tools.judge.questions import PairwiseQuestions
+from tools.judge.sense.command import judge_sense
 from tools.judge.server import serve
 from tools.judge.study import Study
 from tools.judge.summary import summary
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(
-        "python -m tools.judge",
-        description="A page on this machine for blind pairwise judging of two systems' replies.",
-        allow_abbrev=False,
-    )
-    add = parser.add_argument
-    add(
-        "systems",
-        nargs="*",
-        metavar="RUN_OR_FILE",
-        help="a run, then a run or a file of replies; none goes on with the study in --out",
-    )
-    add("--out", type=Path, default="runs/judging", metavar="DIR", help="default: %(default)s")
-    add(
-        "--pairs",
-        type=number(int, 1),
-        default=200,
-        metavar="N",
-        help="to draw (default: %(default)s)",
-    )
-    add("--equal_bands", action="store_true", help="draw as many from each frequency subset")
-    add("--port", type=number(int, 0, 65535), default=8600, help="default: %(default)s")
-    add("--summary", action="store_true", help="print the results so far, and serve nothing")
-    flags = parser.parse_args(arguments)
-    if len(flags.systems) not in (0, 2):
-        parser.error("give two systems, or none to go on with the study in --out")
-    return run_command(lambda: _judge(flags))
+    flags = parse(arguments)
+    return run_command(lambda: judge_sense(flags) if flags.sense else _judge_pairwise(flags))
 
 
-def _judge(flags: argparse.Namespace) -> int:
+def _judge_pairwise(flags: argparse.Namespace) -> int:
     study = _begin(flags) if flags.systems else Study.read(flags.out)
     if not flags.summary:
         study.judgements()  # A damaged file stops the command here, and not a judge later.
-        asyncio.run(serve(study, flags.port))
+        asyncio.run(serve(PairwiseQuestions(study), flags.port))
     print(summary(study))
     return 0
 

@@ -1,44 +1,49 @@
-"""The judging page and its two calls. No answer names a system or tells which side it is on."""
+"""A judging page and its two calls, for either kind of study."""
 
 import asyncio
 import hashlib
 import signal
-from typing import Any
+from pathlib import Path
+from typing import Any, Protocol
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from serving.static_page import page_routes
-from tools.judge.study import CRITERIA, OUTCOMES, Question, Study
 from trainer.errors import InputError
 
 HOST = "127.0.0.1"
 MOST_NAME_CHARACTERS = 40
-_SIDES = {"left": 1, "tie": 0, "right": -1}
+NAME_RULE = f"Give a name of 1 to {MOST_NAME_CHARACTERS} characters."
+
+
+class Questions(Protocol):
+    page: str  # The package that has its page/index.html.
+    folder: Path
+    secret: str
+
+    def sheet(self, judge: str) -> dict[str, Any]:
+        """Every question in this judge's order, with the answers so far. It names no system."""
+
+    def record(self, judge: str, body: dict[str, Any]) -> None:
+        """Saves an answer. Raises ValueError, LookupError or TypeError if it is not one."""
 
 
 class JudgingApi:
-    def __init__(self, study: Study) -> None:
-        self.study = study
+    def __init__(self, questions: Questions) -> None:
+        self.questions = questions
         # A tab left open from another study must not write into this one.
-        self.stamp = hashlib.sha256(study.secret.encode()).hexdigest()
+        self.stamp = hashlib.sha256(questions.secret.encode()).hexdigest()
         self.app = web.Application(middlewares=[_guard], client_max_size=4096)
-        self.app.add_routes(page_routes("tools.judge", "judge"))
+        # Both pages share one script and one style sheet.
+        self.app.add_routes(r for r in page_routes(questions.page, "judge") if r.path == "/")
+        self.app.add_routes(r for r in page_routes("tools.judge", "judge") if r.path != "/")
         self.app.add_routes([web.get("/sheet", self.sheet), web.post("/judgement", self.judgement)])
 
     async def sheet(self, request: web.Request) -> web.Response:
-        """Every question for one judge, in order, with the side chosen so far."""
-        judge, given = _judge(request.query.get("judge")), self.study.judgements()
-        questions = []
-        for place, first_on_left in self.study.sheet(judge).items():
-            item = self.study.items[place]
-            left, right = item.replies if first_on_left else reversed(item.replies)
-            sides = {_outcome(side, first_on_left): side for side in _SIDES}
-            for criterion in CRITERIA:
-                side = sides.get(given.get(Question(judge, place, criterion), ""))
-                shown = {"post": item.post, "left": left, "right": right, "side": side}
-                questions.append({"item": place, "criterion": criterion, **shown})
-        return web.json_response({"study": self.stamp, "judge": judge, "questions": questions})
+        judge = _judge(request.query.get("judge"))
+        sheet = self.questions.sheet(judge)
+        return web.json_response({"study": self.stamp, "judge": judge, **sheet})
 
     async def judgement(self, request: web.Request) -> web.Response:
         # No other site's page can send this type without the server's leave.
@@ -48,19 +53,15 @@ class JudgingApi:
             body = await request.json()
             if body["study"] != self.stamp:
                 raise web.HTTPConflict(text="Another study is running now. Reload the page.")
-            question = Question(_judge(body["judge"]), body["item"], body["criterion"])
-            outcome = _outcome(body["side"], self.study.sheet(question.judge)[question.item])
-            if question.criterion not in CRITERIA or type(question.item) is not int:
-                raise ValueError
+            self.questions.record(_judge(body["judge"]), body)
         except (ValueError, LookupError, TypeError, RecursionError):
             raise web.HTTPBadRequest(text="This is not a judgement of this study.") from None
-        self.study.record(question, outcome)
         return web.Response(status=204)
 
 
-async def serve(study: Study, port: int) -> None:
+async def serve(questions: Questions, port: int) -> None:
     """Until Ctrl-C or SIGTERM."""
-    runner, stopped = web.AppRunner(JudgingApi(study).app, shutdown_timeout=1), asyncio.Event()
+    runner, stopped = web.AppRunner(JudgingApi(questions).app, shutdown_timeout=1), asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopped.set)
     await runner.setup()
@@ -73,7 +74,7 @@ async def serve(study: Study, port: int) -> None:
             ) from None
         print(
             f"Judge at http://{HOST}:{runner.addresses[0][1]}/\n"
-            f"Judgements are saved at once in {study.folder}. Ctrl-C stops, with the summary.",
+            f"Answers are saved at once in {questions.folder}. Ctrl-C stops, with the summary.",
             flush=True,
         )
         await stopped.wait()
@@ -81,17 +82,16 @@ async def serve(study: Study, port: int) -> None:
         await runner.cleanup()
 
 
-def _outcome(side: str, first_on_left: bool) -> str:
-    vote = _SIDES[side] if first_on_left else -_SIDES[side]
-    return next(name for name, value in OUTCOMES.items() if value == vote)
+def judge_name(name: Any) -> str:
+    """Anna and anna are one judge. Empty if it is no name."""
+    name = " ".join(name.split()).lower() if isinstance(name, str) else ""
+    return name if len(name) <= MOST_NAME_CHARACTERS and name.isprintable() else ""
 
 
 def _judge(name: Any) -> str:
-    """Anna and anna are one judge."""
-    name = " ".join(name.split()).lower() if isinstance(name, str) else ""
-    if not 0 < len(name) <= MOST_NAME_CHARACTERS or not name.isprintable():
-        raise web.HTTPBadRequest(text=f"Give a name of 1 to {MOST_NAME_CHARACTERS} characters.")
-    return name
+    if judge := judge_name(name):
+        return judge
+    raise web.HTTPBadRequest(text=NAME_RULE)
 
 
 @web.middleware

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from tools.judge.files import append_lines, read_lines, write_whole
+from tools.files import append_lines, read_lines, write_whole
 from trainer.errors import InputError
 
 CRITERIA = ("appropriateness", "informativeness")

@@ -35,11 +35,11 @@ def tally(votes: Sequence[Sequence[int]]) -> Tally:
     win_rate, p_value = (
         (wins / decided, binomtest(wins, decided).pvalue) if decided else (None, None)
     )
-    return Tally(wins, losses, len(votes) - decided, win_rate, p_value, *_agreement(votes))
+    return Tally(wins, losses, len(votes) - decided, win_rate, p_value, *agreement(votes))
 
 
-def _agreement(votes: Sequence[Sequence[int]]) -> tuple[float | None, float | None]:
-    """How often two judges of a pair agree, and Fleiss' kappa."""
+def agreement(votes: Sequence[Sequence[int]]) -> tuple[float | None, float | None]:
+    """How often two judges of one thing agree, and Fleiss' kappa."""
     shared = [pair for pair in votes if len(pair) > 1]
     if not shared:
         return None, None

@@ -1,12 +1,12 @@
 import re
 import subprocess
-import sys
 from typing import NamedTuple
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.browser import browser, page  # noqa: F401
+from tests.tools.judge.pages import press, ready, served, sign_in
 from tools.judge.study import Item, Study
 
 GOOD, BAD = "<b>good</b>", "<img src=x> bad"
@@ -22,26 +22,8 @@ class Judging(NamedTuple):
 @pytest.fixture
 def judging(tmp_path):
     study = Study.begin(tmp_path, ["ccm", "seq2seq"], ITEMS)
-    command = [sys.executable, "-m", "tools.judge", "--out", str(tmp_path), "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            url = re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0]
-            yield Judging(study, url, process)
-        finally:
-            process.kill()
-
-
-def sign_in(tab, url, name):
-    tab.goto(url)
-    tab.get_by_label("Your name").fill(name)
-    tab.keyboard.press("Enter")
-    expect(tab.get_by_role("status")).to_contain_text("pair")
-
-
-def press(tab, key):
-    before = tab.locator("#progress").evaluate("bar => bar.value")
-    tab.keyboard.press(key)
-    expect(tab.locator("#progress")).not_to_have_js_property("value", before)
+    with served(tmp_path) as (url, process):
+        yield Judging(study, url, process)
 
 
 def prefer(tab, reply):
@@ -74,6 +56,7 @@ def test_two_judges_by_keyboard(page, judging):  # noqa: F811
     assert "|all|0|0|4|" in printed
     assert "anna8,ben1" in printed
 
+    ready(page)
     page.keyboard.press("1")
     expect(page.get_by_role("alert")).to_contain_text("Not saved")
     expect(page.get_by_role("status")).to_have_text("ben: pair 1 of 4")
@@ -86,13 +69,13 @@ def test_the_calls_are_blind_and_take_only_this_studys_judgements(page, judging)
     assert get(url + "sheet?judge=").status == 400
     assert get(url + "sheet?judge=anna", headers={"Host": "other.invalid"}).status == 403
 
-    good = {"study": sheet.json()["study"], "judge": "anna", "side": "tie"}
+    good = {"study": sheet.json()["study"], "judge": "anna", "answer": "tie"}
     good |= {"item": 1, "criterion": "appropriateness"}
 
     def status(change, **options):
         return page.request.post(url + "judgement", data=good | change, **options).status
 
-    for change in [{"item": 4}, {"item": True}, {"side": "up"}, {"criterion": []}, {"judge": 3}]:
+    for change in [{"item": 4}, {"item": True}, {"answer": "up"}, {"criterion": []}, {"judge": 3}]:
         assert status(change) == 400
     assert status({"study": "older"}) == 409
     assert status({}, headers={"Content-Type": "text/plain"}) == 415
