@@ -3,16 +3,15 @@
 import codecs
 import csv
 import io
-import re
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from tools.sense.blank_sheet import PREAMBLE
 from tools.sense.study import SenseStudy
 from trainer.errors import InputError
 
-_LABEL = re.compile(r"([012])(?:[.,]0+)?")  # A spreadsheet may save 2 as 2.0 or 2,00.
 _SHOWN_PROBLEMS = 10
 
 Rows = list[list[str]]
@@ -23,7 +22,7 @@ def read_labels(study: SenseStudy, path: Path, partial: bool = False) -> dict[st
     labels: dict[str, int] = {}
     seen, problems = set(), []
     for number, id, cell in _entries(path):
-        found = _LABEL.fullmatch(cell)
+        label = _label(cell)
         seen.add(id)
         if id not in study.questions:
             if cell:
@@ -31,9 +30,9 @@ def read_labels(study: SenseStudy, path: Path, partial: bool = False) -> dict[st
         elif not cell:
             if not partial:
                 problems.append(f"row {number} ({id}): the label is missing")
-        elif not found:
+        elif label is None:
             problems.append(f"row {number} ({id}): the label {cell[:30]!r} is not 0, 1 or 2")
-        elif labels.setdefault(id, int(found[1])) != int(found[1]):
+        elif labels.setdefault(id, label) != label:
             problems.append(f"row {number} ({id}): an earlier row gives it another label")
     problems += [
         f"row {number} of the sheet as it went out ({id}) is missing"
@@ -48,6 +47,14 @@ def read_labels(study: SenseStudy, path: Path, partial: bool = False) -> dict[st
             + "\nMend the sheet. To take one that is labelled only in part, add --partial."
         )
     return labels
+
+
+def _label(cell: str) -> int | None:
+    """A spreadsheet may save 2 as 2.0, 2,00 or 2.00E+00."""
+    with suppress(ValueError):
+        if (value := float(cell.replace(",", "."))) in (0, 1, 2):
+            return int(value)
+    return None
 
 
 def _entries(path: Path) -> Iterator[tuple[int, str, str]]:

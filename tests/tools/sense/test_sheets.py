@@ -69,7 +69,7 @@ def test_no_system_keeps_a_place_and_each_labeller_has_an_order(tmp_path):
         (lambda rows: rows, {"delimiter": ";", "encoding": "cp1252"}),
         (lambda rows: rows, {"delimiter": "\t", "encoding": "utf-16"}),
         (lambda rows: [[row[3], row[0].upper()] for row in [rows[6], *rows[:6:-1]]], {}),
-        (lambda rows: rows[:7] + [[*row[:3], f" {row[3]},00"] for row in rows[7:]], {}),
+        (lambda rows: rows[:7] + [[*row[:3], f" {row[3]},00E+00"] for row in rows[7:]], {}),
         (lambda rows: [*rows[:9], [], *rows[6:], ["Done on Monday"]], {}),
     ],
 )

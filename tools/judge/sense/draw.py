@@ -19,7 +19,7 @@ from trainer.data.dialogues import HeldOut
 from trainer.errors import InputError
 from trainer.run_folder import RunFolder
 
-_SPACED_MARK = re.compile(r" +([.,!?;:]+)(?=\s|$)")
+_SPACED_MARK = re.compile(r"(?<! ) +([.,!?;:]+)(?=\s|$)")
 _CONTRACTION = re.compile(r"(?<=\w) ?['’] ?(?=(?:s|m|d|t|re|ve|ll|clock)\b)")
 _CHECKED_POSTS = 64
 _LEAST_AGREEMENT = 0.9  # Rounding differs between machines, and changes a few replies.
