@@ -1,4 +1,4 @@
-"""Wins, losses, ties, the sign test and agreement, overall and by frequency band."""
+"""Wins, losses, ties, the sign test and agreement, overall and by frequency subset."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from scipy.stats import binomtest
 from tools.compare.markdown import literal, pipe_table
 from tools.judge.study import CRITERIA, OUTCOMES, Study
 
-_BANDS = ("high", "medium", "low", "out_of_vocabulary")
+_SUBSETS = ("high", "medium", "low", "out_of_vocabulary")
 _HEADINGS = ["wins", "losses", "ties", "win rate", "sign test p", "agreement", "kappa"]
 
 
@@ -35,11 +35,11 @@ def tally(votes: Sequence[Sequence[int]]) -> Tally:
     win_rate, p_value = (
         (wins / decided, binomtest(wins, decided).pvalue) if decided else (None, None)
     )
-    return Tally(wins, losses, len(votes) - decided, win_rate, p_value, *_agreement(votes))
+    return Tally(wins, losses, len(votes) - decided, win_rate, p_value, *agreement(votes))
 
 
-def _agreement(votes: Sequence[Sequence[int]]) -> tuple[float | None, float | None]:
-    """How often two judges of a pair agree, and Fleiss' kappa."""
+def agreement(votes: Sequence[Sequence[int]]) -> tuple[float | None, float | None]:
+    """How often two judges of one thing agree, and Fleiss' kappa."""
     shared = [pair for pair in votes if len(pair) > 1]
     if not shared:
         return None, None
@@ -75,9 +75,9 @@ def summary(study: Study) -> str:
 
 def _table(study: Study, criterion: str, votes: dict[int, list[int]]) -> str:
     groups = {"all": list(votes.values())}
-    for band in _BANDS:
-        if inside := [pair for item, pair in votes.items() if study.items[item].band == band]:
-            groups[band] = inside
+    for subset in _SUBSETS:
+        if inside := [pair for item, pair in votes.items() if study.items[item].band == subset]:
+            groups[subset] = inside
     lines = [[name, *_cells(tally(group))] for name, group in groups.items()]
     return pipe_table([criterion, *_HEADINGS], lines)
 

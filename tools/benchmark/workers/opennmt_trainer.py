@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from tools.benchmark.workers import opennmt_models
+from . import opennmt_models
 
 _BATCH_TOKENS = 1800
 _WEIGHT_DECAY = 0.1
@@ -77,7 +77,8 @@ class Trainer:
                 tf.raw_ops.ResourceApplyGradientDescent(
                     var=weight.handle, alpha=self._rate * _WEIGHT_DECAY, delta=weight
                 )
-        self._optimizer.apply_gradients(zip(dense, weights, strict=True))
+        # The AutoGraph of the peer's TensorFlow refuses zip's `strict`.
+        self._optimizer.apply_gradients(zip(dense, weights))  # noqa: B905
         return loss, tf.reduce_sum(replies["length"])
 
     def _summed_loss(self, posts: Any, replies: Any) -> tf.Tensor:
