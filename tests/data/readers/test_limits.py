@@ -2,8 +2,8 @@ import gzip
 
 import pytest
 
-from tests.data.readers.samples import zipped
-from trainer.data.readers import limits
+from tests.data.readers.samples import tarred, workbook, zipped
+from trainer.data.readers import Corpus, ReadOptions, fingerprint, limits
 from trainer.errors import InputError
 
 
@@ -40,6 +40,48 @@ def nested_archives():
 def test_input_past_a_limit_is_refused(read, name, make, message):
     with pytest.raises(InputError, match=message):
         read(name, make())
+
+
+def small_bombs(count):
+    """Files that each unpack to less than the free allowance."""
+    bomb = gzip.compress((b"a" * 1000 + b"\tb\n") * (limits.FREE_BYTES // 4000))
+    return {f"{n}.tsv.gz": bomb for n in range(count)}
+
+
+@pytest.mark.parametrize(
+    "pack",
+    [
+        lambda files: files,
+        lambda files: {"all.zip": zipped(files)},
+        lambda files: {"all.tgz": tarred(files)},
+        lambda files: {
+            f"{n}.zip": zipped({"a.tsv": gzip.decompress(files[n])}) for n in list(files)[:12]
+        },
+    ],
+    ids=["folder", "zip", "tar", "many zips"],
+)
+def test_all_layers_and_files_share_one_limit(write, tmp_path, pack):
+    for name, content in pack(small_bombs(300)).items():
+        write(name, content)
+    read_so_far = 0
+    with pytest.raises(InputError, match="unpacks to over"):
+        for _ in Corpus(str(tmp_path), ReadOptions()):
+            read_so_far += 1000
+    assert read_so_far < 3 * limits.FREE_BYTES
+    with pytest.raises(InputError, match="unpacks to over"):
+        fingerprint(str(tmp_path))
+
+
+def test_reading_a_file_again_does_not_use_up_the_limit(write):
+    corpus = Corpus(write("all.zip", zipped(small_bombs(3))), ReadOptions())
+    assert len({sum(1 for _ in corpus) for _ in range(3)}) == 1
+
+
+def test_a_workbooks_empty_cells_count_towards_the_limit(read, monkeypatch):
+    monkeypatch.setattr(limits, "FREE_BYTES", 0)
+    content = workbook(Chats=[{"A": "a", "B": "b", "XFD": " "}] * 200)
+    with pytest.raises(InputError, match="unpacks to over"):
+        read("a.xlsx", content)
 
 
 def test_yaml_tags_run_nothing(read, tmp_path):

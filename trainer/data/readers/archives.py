@@ -29,15 +29,18 @@ def unpack(source: Source, depth: int = 0) -> Iterator[Source]:
         return
     if depth == limits.ARCHIVE_DEPTH:
         raise source.error(f"archives are nested over {depth} deep, which is the limit. Unpack it.")
-    for member in sorted(_members(source), key=lambda member: member.name):
+    members, disk_share = _members(source)
+    for member in sorted(members, key=lambda member: member.name):
         parts = source.parts + PurePosixPath(member.name.replace("\\", "/")).parts
         if parts != source.parts:
             name = f"{source.name}/{member.name}"
-            inner = replace(source, name=name, parts=parts, opener=member.opener)
+            opener = partial(_open, member.opener, source)
+            inner = replace(source, name=name, parts=parts, opener=opener, disk_share=disk_share)
             yield from unpack(inner, depth + 1)
 
 
-def _members(source: Source) -> list[_Member]:
+def _members(source: Source) -> tuple[list[_Member], float]:
+    """The archive's files, and the bytes on disk for each byte of theirs."""
     with source.open() as stream:
         # Members need random access, which only a plain file on disk gives cheaply.
         on_disk = isinstance(getattr(stream, "raw", None), io.FileIO)
@@ -45,11 +48,11 @@ def _members(source: Source) -> list[_Member]:
         weakref.finalize(source, kept.close)
         if not on_disk:
             shutil.copyfileobj(stream, kept)
-        size = kept.seek(0, io.SEEK_END)
         kept.seek(0)
         members = _zip_members(kept) if source.suffix == ".zip" else _tar_members(kept)
-        limits.check_expansion(sum(member.size for member in members), size)
-    return [member._replace(opener=partial(_open, member.opener, source)) for member in members]
+        unpacked, stored = sum(member.size for member in members), source.stored_size()
+    source.check_expansion("members", unpacked, stored)
+    return members, source.disk_share * stored / max(unpacked, stored, 1)
 
 
 def _open(opener: Callable[[], IO[bytes]], _archive: Source) -> IO[bytes]:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from trainer.data.readers import limits
 from trainer.data.readers.options import FileOptions
 from trainer.data.readers.source import Source
 
@@ -17,7 +18,8 @@ def names(*groups: str) -> list[set[str]]:
 
 def plain(name: str) -> str:
     """A name without case, spaces or punctuation."""
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold())
+    normal = unicodedata.normalize("NFKC", name[: limits.NAME_CHARACTERS])
+    return re.sub(r"[\W_]", "", normal.casefold())
 
 
 def position(choice: str) -> int | None:

@@ -5,12 +5,13 @@ import hashlib
 import itertools
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from trainer.data.readers.archives import unpack
+from trainer.data.readers.limits import ExpansionBudget
 from trainer.data.readers.source import Source
 from trainer.errors import InputError
 from trainer.layout import is_run_folder, is_written_by_a_run
@@ -31,10 +32,11 @@ class Listing(NamedTuple):
 def discover(path: str, encoding: str, section: str) -> Listing:
     """The files under `path` in order of name, less documentation and the system's own files."""
     root, files = _files(os.path.expanduser(path))
-    listing = Listing([], [])
+    listing, budget = Listing([], []), ExpansionBudget()
+    top, depth = ((root.resolve().name,), len(root.parts)) if root else ((), -1)
     for file in files:
-        parts = (root.resolve().name, *file.relative_to(root).parts) if root else (file.name,)
-        outer = Source(str(file), parts, partial(_open, file), encoding, section)
+        parts = top + file.parts[depth:]
+        outer = Source(str(file), parts, partial(_open, file), encoding, section, budget)
         for source in [outer] if _is_aside(outer) else unpack(outer):
             if _is_aside(source):
                 listing.ignored.append(source.name)
@@ -66,22 +68,23 @@ def _files(path: str) -> tuple[Path | None, list[Path]]:
     if not matches:
         raise InputError(f"{path}: no such file or folder. Check the path.")
     files = {Path(match) for match in matches if os.path.isfile(match)}
-    for match in matches:
-        files.update(_walk(match))
-    return root, sorted(_without_runs_own(files, root))
+    entered: set[str] = set()
+    for match in sorted(matches):
+        files.update(_walk(match, entered))
+    return root, sorted(_without_runs_own(files, root), key=lambda file: file.parts)
 
 
-def _without_runs_own(files: set[Path], root: Path) -> set[Path]:
+def _without_runs_own(files: set[Path], root: Path) -> Iterator[Path]:
     """A run may be kept among the chats that it learns from. What it wrote is no corpus."""
-    folders = {folder for file in files for folder in file.parents if folder.is_relative_to(root)}
-    runs = set(filter(is_run_folder, folders))
-    return {
-        file
-        for file in files
-        if not any(
-            is_written_by_a_run(file.relative_to(run)) for run in runs.intersection(file.parents)
-        )
-    }
+    runs_above: dict[Path, list[Path]] = {root: [root] if is_run_folder(root) else []}
+    for file in files:
+        unseen = list(itertools.takewhile(lambda folder: folder not in runs_above, file.parents))
+        for folder in reversed(unseen):
+            runs_above[folder] = runs_above.get(folder.parent, []) + [folder] * is_run_folder(
+                folder
+            )
+        if not any(is_written_by_a_run(file.relative_to(run)) for run in runs_above[file.parent]):
+            yield file
 
 
 def input_files(path: str) -> list[Path]:
@@ -89,20 +92,16 @@ def input_files(path: str) -> list[Path]:
     return _files(os.path.expanduser(path))[1]
 
 
-def _walk(top: str) -> Iterable[Path]:
+def _walk(top: str, entered: set[str]) -> Iterator[Path]:
     """Follows links, as corpora are often linked in, but enters no folder twice."""
-    seen = set()
     for folder, subfolders, names in os.walk(top, onerror=_refuse_folder, followlinks=True):
-        if folder != top and is_run_folder(Path(folder)):
+        real = os.path.realpath(folder)
+        if real in entered or (folder != top and is_run_folder(Path(folder))):
             subfolders.clear()
             continue
-        seen.add(os.path.realpath(folder))
-        subfolders[:] = [
-            name
-            for name in subfolders
-            if not name.startswith(".") and os.path.realpath(Path(folder, name)) not in seen
-        ]
-        yield from (Path(folder, name) for name in names if not Path(folder, name).is_fifo())
+        entered.add(real)
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        yield from (file for name in names if not (file := Path(folder, name)).is_fifo())
 
 
 def _refuse_folder(error: OSError) -> None:

@@ -98,3 +98,4 @@ def _check_yaml_size(source: Source, text: str) -> None:
                 f"is past the limits for YAML: {limits.YAML_DEPTH} levels, and aliases that expand "
                 f"it {limits.EXPANSION} times. Write the conversations out as plain lists."
             )
+    source.check_expansion("aliases", size, source.stored_size())

@@ -10,6 +10,7 @@ from trainer.data.readers import (
     cornell,
     dialogue_table,
     eou,
+    limits,
     parallel,
     parlai,
     records,
@@ -101,7 +102,7 @@ def _pairs(sources: list[Source]) -> Iterator[Part]:
 
 
 def _partner_names(filename: str) -> Iterator[str]:
-    for word in re.finditer("[a-z]+", filename):
+    for word in re.finditer("[a-z]+", filename[: limits.NAME_CHARACTERS]):
         for partner in _PARTNERS.get(word[0], []):
             yield filename[: word.start()] + partner + filename[word.end() :]
 

@@ -7,13 +7,26 @@ YAML_CHARACTERS = 20_000_000
 YAML_DEPTH = 50
 ARCHIVE_DEPTH = 3
 EXPANSION = 200  # Real text packs 3 to 30 times.
-FREE_BYTES = 32 * 2**20  # Below this unpacked size, any expansion is harmless.
+FREE_BYTES = 32 * 2**20  # What all the files under one path may unpack to beyond that.
+NAME_CHARACTERS = 200  # Of a column, file or word. Normalising Unicode is quadratic at worst.
 
 
-def check_expansion(unpacked: int, packed: int) -> None:
-    """Raises OSError, as the decompressors do for the other faults of a packed file."""
-    if unpacked > max(FREE_BYTES, EXPANSION * packed):
-        raise OSError(
-            f"it unpacks to over {EXPANSION} times its size, which is the limit; "
-            "if it is genuine, unpack it yourself"
-        )
+class ExpansionBudget:
+    """The one limit on unpacking that all the files under a path share.
+
+    Each layer (a compressed stream, an archive, a workbook's cells) may grow to EXPANSION times
+    the bytes on disk that it came from. What goes beyond that is added up over all layers of all
+    files, so neither nesting nor many small files multiply the limit.
+    """
+
+    def __init__(self) -> None:
+        self._excess: dict[tuple[str, str], float] = {}
+        self._total = 0.0
+
+    def allows(self, layer: tuple[str, str], unpacked: int, on_disk: float) -> bool:
+        """Records a layer's size so far. Reading the same layer again costs nothing."""
+        more = unpacked - EXPANSION * on_disk - self._excess.get(layer, 0)
+        if more > 0:
+            self._excess[layer] = self._excess.get(layer, 0) + more
+            self._total += more
+        return self._total <= FREE_BYTES

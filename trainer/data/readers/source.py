@@ -41,7 +41,10 @@ _BLOCK = 2**16
 class _Unpacked(io.RawIOBase):
     """Decompresses a stream, and stops as soon as it has expanded too far."""
 
-    def __init__(self, packed: IO[bytes], decompressor: Callable[..., Any]) -> None:
+    def __init__(
+        self, source: "Source", packed: IO[bytes], decompressor: Callable[..., Any]
+    ) -> None:
+        self._source = source
         self._packed = packed
         self._unpacked = decompressor(packed)
 
@@ -50,7 +53,7 @@ class _Unpacked(io.RawIOBase):
 
     def readinto(self, buffer: Any) -> int:
         size = self._unpacked.readinto(buffer)
-        limits.check_expansion(self._unpacked.tell(), self._packed.tell())
+        self._source.check_expansion("stream", self._unpacked.tell(), self._packed.tell())
         return size
 
 
@@ -63,19 +66,21 @@ class Source:
     opener: Callable[[], IO[bytes]]
     encoding: str
     section: str  # Whose options apply: data, knowledge, or the prefix data.vectors_.
+    budget: limits.ExpansionBudget
+    disk_share: float = 1.0  # Bytes on disk for each of its own: below 1 in a compressed archive.
 
-    @property
+    @cached_property
     def _packing(self) -> str:
         suffix = PurePosixPath(self.parts[-1].lower()).suffix
         return suffix if suffix in _DECOMPRESSORS else ""
 
-    @property
+    @cached_property
     def filename(self) -> str:
         """The lower-cased name that the file has once it is decompressed."""
         stem = self.parts[-1].lower().removesuffix(self._packing)
         return stem + ".tar" if self._packing == ".tgz" else stem
 
-    @property
+    @cached_property
     def suffix(self) -> str:
         return PurePosixPath(self.filename).suffix
 
@@ -98,13 +103,26 @@ class Source:
         try:
             with self.opener() as stream:
                 if self._packing:
-                    yield io.BufferedReader(_Unpacked(stream, _DECOMPRESSORS[self._packing]))
+                    yield io.BufferedReader(_Unpacked(self, stream, _DECOMPRESSORS[self._packing]))
                 else:
                     yield stream
         except _UNREADABLE as error:
             raise self.error(
                 f"cannot be read ({error}). Check the file, or copy it again."
             ) from None
+
+    def stored_size(self) -> int:
+        """Its size in bytes before it is decompressed."""
+        with self.opener() as stream:
+            return stream.seek(0, io.SEEK_END)
+
+    def check_expansion(self, layer: str, unpacked: int, stored: int) -> None:
+        """Refuses the file if `stored` of its bytes have grown to more than the budget allows."""
+        if not self.budget.allows((self.name, layer), unpacked, stored * self.disk_share):
+            raise self.error(
+                f"unpacks to over {limits.EXPANSION} times its size on disk, which is the limit. "
+                "If it is genuine, unpack it yourself."
+            )
 
     def digest(self) -> str:
         content = hashlib.sha256()
@@ -139,20 +157,25 @@ class Source:
 
     def lines(self) -> Iterator[str]:
         """Every line, blank ones too, without its line end."""
-        count, unfinished = 0, ""
+        count, length = 0, 0
+        unfinished: list[str] = []  # The pieces of a line that spans blocks.
         for block in self._blocks():
-            lines = (unfinished + block).split("\n")
-            if len(lines[0]) > limits.LINE_CHARACTERS:
+            lines = block.split("\n")
+            unfinished.append(lines[0])
+            length += len(lines[0])
+            if length > limits.LINE_CHARACTERS:
                 raise self.error(
                     f"is longer than the limit of {limits.LINE_CHARACTERS:,} characters. "
                     "Put each record on a line of its own.",
                     count + 1,
                 )
-            unfinished = lines.pop()
-            count += len(lines)
-            yield from lines
-        if unfinished:
-            yield unfinished
+            if len(lines) > 1:
+                lines[0] = "".join(unfinished)
+                unfinished = [lines.pop()]
+                count, length = count + len(lines), len(unfinished[0])
+                yield from lines
+        if length:
+            yield "".join(unfinished)
 
     def filled_lines(self) -> Iterator[tuple[int, str]]:
         """The lines that are not blank, each with its number."""

@@ -3,7 +3,7 @@
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from trainer.data.readers import limits
 from trainer.data.readers.columns import Columns, position
@@ -16,11 +16,18 @@ _SAMPLE_ROWS = 200
 _TITLE_ROWS = 20
 
 
+class _ShortRow(list[str]):
+    """Reads as if padded with empty cells. Real padding would cost rows × columns."""
+
+    def __getitem__(self, index: Any) -> Any:
+        return "" if isinstance(index, int) and index >= len(self) else super().__getitem__(index)
+
+
 class Table(NamedTuple):
     header: list[str]  # Empty if there is none.
     columns: dict[str, int] | None  # Each role's index, if the header or the options tell.
     sample: list[list[str]]  # The first rows of data.
-    rows: Iterator[Row]  # All rows of data, stripped and equally wide.
+    rows: Iterator[Row]  # All rows of data, stripped. Cells past the end of a short row are "".
 
     def filled_columns(self) -> list[int]:
         return [i for i, cells in enumerate(zip(*self.sample, strict=False)) if any(cells)]
@@ -130,7 +137,7 @@ def _even(
                     "around a cell that holds the delimiter, or name every column in a header.",
                     number,
                 )
-            cells = cells[:width] + [""] * (width - len(cells))
+            cells = cells[:width] if len(cells) > width else _ShortRow(cells)
         if cells == header:  # Exports that were joined end to end.
             dropped["repeated_header"] += 1
         else:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from trainer.data.readers import limits
 from trainer.data.readers.discovery import discover
 from trainer.data.readers.source import Source
 from trainer.errors import InputError
@@ -75,7 +76,8 @@ def _is_number(text: str) -> bool:
 
 
 def _folded(token: str) -> str:
-    return unicodedata.normalize("NFKC", token).lower()
+    is_word = len(token) <= limits.NAME_CHARACTERS
+    return (unicodedata.normalize("NFKC", token) if is_word else token).lower()
 
 
 def _vector(source: Source, line: int, values: list[str], size: int) -> np.ndarray:

@@ -6,10 +6,10 @@ import itertools
 import warnings
 import zipfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
-from trainer.data.readers import limits
 from trainer.data.readers.columns import Columns
 from trainer.data.readers.delimited import Row
 from trainer.data.readers.options import FileOptions
@@ -23,7 +23,10 @@ def workbook_rows(
     source: Source, options: FileOptions, columns: Columns, dropped: Counter[str]
 ) -> Iterator[Row]:
     try:
-        sheets = {sheet.title: sheet for sheet in _load(source).worksheets}
+        stored = source.stored_size()
+        sheets = {
+            sheet.title: partial(_rows, source, stored, sheet) for sheet in _load(source).worksheets
+        }
         if options.sheet:
             candidates = [title for title in sheets if title == str(options.sheet)]
         else:
@@ -33,7 +36,7 @@ def workbook_rows(
                 f"has the sheets {', '.join(map(repr, sheets))}. "
                 f"Name the one that holds the data with {source.override(sheet='NAME')}."
             )
-        yield from _rows(sheets[candidates[0]])
+        yield from sheets[candidates[0]]()
     except InputError:
         raise
     except Exception as error:  # openpyxl has no error type of its own for a damaged file.
@@ -46,16 +49,18 @@ def _load(source: Source) -> Any:
     with source.open() as stream:
         content = io.BytesIO(stream.read())
         unpacked = sum(entry.file_size for entry in zipfile.ZipFile(content).infolist())
-        limits.check_expansion(unpacked, len(content.getbuffer()))
+        source.check_expansion("members", unpacked, source.stored_size())
     with warnings.catch_warnings(action="ignore"):  # They concern styles, not values.
         return openpyxl.load_workbook(content, read_only=True, data_only=True)
 
 
-def _data_sheets(sheets: dict[str, Any], columns: Columns, dropped: Counter[str]) -> list[str]:
+def _data_sheets(
+    sheets: dict[str, Callable[[], Iterator[Row]]], columns: Columns, dropped: Counter[str]
+) -> list[str]:
     """The sheets with a known header; failing that, those with anything on them."""
     tops = {
-        title: list(itertools.islice((cells for _, cells in _rows(sheet) if any(cells)), 10))
-        for title, sheet in sheets.items()
+        title: list(itertools.islice((cells for _, cells in rows() if any(cells)), 10))
+        for title, rows in sheets.items()
     }
     filled = [title for title in tops if tops[title]]
     headed = [title for title in filled if any(map(columns.match, tops[title]))]
@@ -64,12 +69,17 @@ def _data_sheets(sheets: dict[str, Any], columns: Columns, dropped: Counter[str]
     return headed or filled
 
 
-def _rows(sheet: Any) -> Iterator[Row]:
+def _rows(source: Source, stored: int, sheet: Any) -> Iterator[Row]:
     sheet.reset_dimensions()  # Some programs declare a smaller sheet than they write.
+    size = 0
     for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
         if number > _LAST_ROW:
             raise ValueError(f"it has more than {_LAST_ROW:,} rows")
-        yield number, [_text(value) for value in values]
+        cells = [_text(value) for value in values]
+        # A workbook stores a repeated text once, and empty cells not at all.
+        size += len(cells) + sum(map(len, cells))
+        source.check_expansion(f"sheet {sheet.title}", size, stored)
+        yield number, cells
 
 
 def _text(value: object) -> str:
