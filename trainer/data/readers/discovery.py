@@ -68,9 +68,10 @@ def _files(path: str) -> tuple[Path | None, list[Path]]:
     if not matches:
         raise InputError(f"{path}: no such file or folder. Check the path.")
     files = {Path(match) for match in matches if os.path.isfile(match)}
-    entered: set[str] = set()
+    walked: set[str] = set()
     for match in sorted(matches):
-        files.update(_walk(match, entered))
+        if match not in walked and os.path.isdir(match):  # ** matches every folder on the way.
+            files.update(_walk(match, walked))
     return root, sorted(_without_runs_own(files, root), key=lambda file: file.parts)
 
 
@@ -92,21 +93,26 @@ def input_files(path: str) -> list[Path]:
     return _files(os.path.expanduser(path))[1]
 
 
-def _walk(top: str, entered: set[str]) -> Iterator[Path]:
-    """Follows links, as corpora are often linked in, but enters no folder twice."""
+def _walk(top: str, walked: set[str]) -> Iterator[Path]:
+    """Follows links, as corpora are often linked in, but not back to a folder already entered."""
+    real, seen = {top: os.path.realpath(top)}, set()
     for folder, subfolders, names in os.walk(top, onerror=_refuse_folder, followlinks=True):
-        real = os.path.realpath(folder)
-        if real in entered or (folder != top and is_run_folder(Path(folder))):
+        if folder != top and is_run_folder(Path(folder)):
             subfolders.clear()
             continue
-        entered.add(real)
-        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        walked.add(folder)
+        seen.add(real[folder])
+        inner = {name: os.path.join(folder, name) for name in subfolders if name[0] != "."}
+        for name, path in inner.items():
+            # Resolving a path looks at every folder above it, so only links are resolved.
+            is_link = os.path.islink(path)
+            real[path] = os.path.realpath(path) if is_link else os.path.join(real[folder], name)
+        subfolders[:] = [name for name, path in inner.items() if real[path] not in seen]
         yield from (file for name in names if not (file := Path(folder, name)).is_fifo())
 
 
 def _refuse_folder(error: OSError) -> None:
-    if not isinstance(error, NotADirectoryError):
-        raise InputError(f"{error.filename}: cannot be listed ({error.strerror}).")
+    raise InputError(f"{error.filename}: cannot be listed ({error.strerror}).")
 
 
 def _is_aside(source: Source) -> bool:

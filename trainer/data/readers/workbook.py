@@ -6,7 +6,7 @@ import itertools
 import warnings
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -55,7 +55,7 @@ def _load(source: Source) -> Any:
 
 
 def _data_sheets(
-    sheets: dict[str, Callable[[], Iterator[Row]]], columns: Columns, dropped: Counter[str]
+    sheets: Mapping[str, Callable[[], Iterator[Row]]], columns: Columns, dropped: Counter[str]
 ) -> list[str]:
     """The sheets with a known header; failing that, those with anything on them."""
     tops = {
