@@ -49,7 +49,7 @@ def read_turns(corpus: Iterable[Conversation], longest: int, spool: IO[bytes]) -
     for chunk in _chunks(corpus):
         turn_counts += [len(conversation.turns) for conversation in chunk]
         splits += [SPLITS.index(conversation.split or "train") for conversation in chunk]
-        written = text.as_tensor([turn for conversation in chunk for turn in conversation.turns])
+        written = text.as_tensor([turn.text for talk in chunk for turn in talk.turns])
         normalised = text.normalise(written)
         spaced = text.space(normalised)
         sentences = _number(text.split(spaced), forms)

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.data.readers.samples import texts
 from trainer.data.readers import Corpus, ReadOptions
 
 
@@ -18,9 +19,9 @@ def write(tmp_path):
 
 @pytest.fixture
 def read(write):
-    """The turns of each conversation in a file with this name and content."""
+    """The turns' texts of each conversation in a file with this name and content."""
 
     def read(name, content, **options):
-        return [turns for turns, _ in Corpus(write(name, content), ReadOptions(**options))]
+        return texts(Corpus(write(name, content), ReadOptions(**options)))
 
     return read

@@ -10,6 +10,10 @@ import openpyxl
 PAIRS = [["Hi, Zoë", "Hello; you"], ["Is it far?", 'It is "near", no']]
 
 
+def texts(corpus):
+    return [[turn.text for turn in conversation.turns] for conversation in corpus]
+
+
 def zipped(files):
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -63,7 +67,8 @@ def _share(*pair):
 
 
 def _topical(pair):
-    return {"config": "A", "content": [{"message": turn, "agent": "agent_1"} for turn in pair]}
+    turns = [{"message": turn, "agent": f"agent_{n}"} for n, turn in enumerate(pair, 1)]
+    return {"config": "A", "content": turns}
 
 
 FORMATS = {

@@ -4,7 +4,7 @@ import lzma
 
 import pytest
 
-from tests.data.readers.samples import FORMATS, PAIRS, tarred, zipped
+from tests.data.readers.samples import FORMATS, PAIRS, tarred, texts, zipped
 from trainer.data.readers import Corpus, ReadOptions
 from trainer.data.readers.turns import join_messages
 from trainer.errors import InputError
@@ -33,7 +33,25 @@ def test_every_format_gives_the_same_pairs_however_it_is_saved(form, saving, wri
     files = {name: text.encode() for name, text in FORMATS[form].items()}
     for name, content in SAVINGS[saving](files).items():
         write(name, content)
-    assert [turns for turns, _ in Corpus(str(tmp_path), ReadOptions())] == PAIRS
+    assert texts(Corpus(str(tmp_path), ReadOptions())) == PAIRS
+
+
+NAMED_SPEAKERS = {
+    "messages": ["user", "assistant"],
+    "sharegpt": ["human", "gpt"],
+    "topical chat": ["agent_1", "agent_2"],
+    "cornell": ["AL", "BO"],
+}
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_speakers_are_those_that_the_format_names_or_else_a_and_b(form, write, tmp_path):
+    for name, content in FORMATS[form].items():
+        write(name, content)
+    speakers = [
+        [turn.speaker for turn in turns] for turns, _ in Corpus(str(tmp_path), ReadOptions())
+    ]
+    assert speakers == [NAMED_SPEAKERS.get(form, ["A", "B"])] * 2
 
 
 @pytest.mark.parametrize(
@@ -63,7 +81,7 @@ def test_parallel_files_stay_aligned_past_blank_lines_and_stray_breaks(write, tm
     write("src-train.txt", "a\n\nc\rc\u2028c\n\n\n")
     write("tgt-train.txt", "A\nB\nC\n")
     corpus = Corpus(str(tmp_path), ReadOptions())
-    assert [turns for turns, _ in corpus] == [["a", "A"], ["", "B"], ["c c\u2028c", "C"]]
+    assert texts(corpus) == [["a", "A"], ["", "B"], ["c c\u2028c", "C"]]
 
 
 def test_parallel_files_of_unequal_length_are_refused(write, tmp_path):

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.data.readers.samples import workbook
+from tests.data.readers.samples import texts, workbook
 from trainer.data.readers import Corpus, ReadOptions
 from trainer.errors import InputError
 
@@ -92,7 +92,7 @@ def test_a_message_without_a_conversation_is_refused(read):
 def test_a_workbook_is_read_from_the_sheet_with_the_header(write):
     rows = [["Chats"], [], [None, "Question", "Answer"], [None, "How\nmany?", 42]]
     corpus = Corpus(write("a.xlsx", workbook(Notes=[["By Ann"]], Chats=rows)), ReadOptions())
-    assert [turns for turns, _ in corpus] == [["How\nmany?", "42"]]
+    assert texts(corpus) == [["How\nmany?", "42"]]
     assert corpus.dropped == {"title_row": 1, "other_sheet": 1}
 
 

@@ -21,7 +21,8 @@ from trainer.run_folder import RunFolder
 
 def work(run: str) -> dict[str, Any]:
     config = RunFolder(run).config()
-    lines = [json.dumps({"turns": talk.turns}) for talk in Corpus(config.data.path, config.data)]
+    corpus = Corpus(config.data.path, config.data)
+    lines = [json.dumps({"turns": [turn.text for turn in talk.turns]}) for talk in corpus]
     results = {}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "conversations.jsonl")

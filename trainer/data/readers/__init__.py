@@ -4,7 +4,7 @@ from trainer.data.readers.corpus import Corpus, FileReport
 from trainer.data.readers.discovery import fingerprint, input_files
 from trainer.data.readers.options import ReadOptions, TripleOptions
 from trainer.data.readers.triples import Triple, read_labelled_triples, read_triples
-from trainer.data.readers.turns import Conversation
+from trainer.data.readers.turns import Conversation, Turn
 from trainer.data.readers.vectors import read_vectors
 
 __all__ = [
@@ -14,6 +14,7 @@ __all__ = [
     "ReadOptions",
     "Triple",
     "TripleOptions",
+    "Turn",
     "fingerprint",
     "input_files",
     "read_labelled_triples",

@@ -1,13 +1,14 @@
 """The default corpus: the Chit Chat Challenge chats in the PyPI package chitchat-dataset."""
 
 import importlib.util
+import itertools
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from trainer.data.readers.documents import json_values
 from trainer.data.readers.source import Source
-from trainer.data.readers.turns import Conversation, Reading, join_messages
+from trainer.data.readers.turns import Conversation, ReadContext, Turn, join_messages
 from trainer.errors import InputError
 
 _CHATS = re.compile(r'\s*\{\s*"[^"]*"\s*:\s*\{')
@@ -28,12 +29,16 @@ def recognises(source: Source) -> bool:
     return bool(_CHATS.match(source.head) and _RUNS.search(source.head))
 
 
-def read(reading: Reading, source: Source) -> Iterator[Conversation]:
+def read(context: ReadContext, source: Source) -> Iterator[Conversation]:
     """Each chat's "messages" are already grouped into runs by one speaker."""
     try:
         for _, chats in json_values(source):
             for chat in chats.values():
-                runs = ([message["text"] for message in run] for run in chat["messages"])
-                yield Conversation([join_messages(run) for run in runs])
+                yield Conversation(list(map(_turn, chat["messages"], itertools.cycle("AB"))))
     except (AttributeError, KeyError, TypeError):
         raise source.error("is not laid out as chitchat-dataset's dataset.json is.") from None
+
+
+def _turn(run: list[dict[str, str]], unnamed: str) -> Turn:
+    speaker = run[0].get("sender") if run else None
+    return Turn(speaker or unnamed, join_messages(message["text"] for message in run))

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from trainer.data.readers.source import Source
-from trainer.data.readers.turns import Conversation, Reading
+from trainer.data.readers.turns import Conversation, ReadContext, alternating
 
 
-def read(reading: Reading, source: Source) -> Iterator[Conversation]:
+def read(context: ReadContext, source: Source) -> Iterator[Conversation]:
     turns: list[str] = []
     for number, line in source.filled_lines():
         mark, *text = line.split(maxsplit=1)
@@ -15,7 +15,7 @@ def read(reading: Reading, source: Source) -> Iterator[Conversation]:
         elif mark != "E" or text:
             raise source.error('is neither "E" nor "M" and a turn. Correct or remove it.', number)
         elif turns:
-            yield Conversation(turns)
+            yield alternating(turns)
             turns = []
     if turns:
-        yield Conversation(turns)
+        yield alternating(turns)

@@ -2,15 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import fields
 from typing import NamedTuple
 
 from trainer.data.readers import chitchat, formats
 from trainer.data.readers.discovery import digest, discover
 from trainer.data.readers.options import ReadOptions
 from trainer.data.readers.splits import split_of
-from trainer.data.readers.turns import Conversation, Reading
+from trainer.data.readers.turns import Conversation, ReadContext
 from trainer.errors import InputError
+
+_FINGERPRINTED_OPTIONS = (
+    *("encoding", "delimiter", "quotes", "header_row", "sheet", "format"),
+    *("post_column", "reply_column", "conversation_column", "text_column", "speaker_column"),
+)
 
 
 class FileReport(NamedTuple):
@@ -52,8 +56,8 @@ class Corpus:
     def _read(self, part: formats.Part) -> Iterator[Conversation]:
         named = split_of(part.sources[0].parts)
         counts: Counter[str | None] = Counter()
-        reading = Reading(self._options, self.dropped)
-        for conversation in formats.READERS[part.format](reading, *part.sources):
+        context = ReadContext(self._options, self.dropped)
+        for conversation in formats.READERS[part.format](context, *part.sources):
             if named and not conversation.split:
                 conversation = Conversation(conversation.turns, named)
             counts[conversation.split] += 1
@@ -63,8 +67,11 @@ class Corpus:
             self.files.append(FileReport(name, part.format, split, counts[split]))
 
     def fingerprint(self) -> str:
-        """A hash of the content, its splits and the options, wherever the files lie."""
-        options = [getattr(self._options, field.name) for field in fields(ReadOptions)]
+        """A hash of the content, its splits and the options, wherever the files lie.
+
+        Run folders store it, so the same files and options must give the same value for good.
+        """
+        options = [getattr(self._options, name) for name in _FINGERPRINTED_OPTIONS]
         content = [
             (name, split_of(sources[0].parts), [source.digest() for source in sources])
             for name, sources in self._parts

@@ -9,19 +9,19 @@ from trainer.data.readers.message_log import MessageLog
 from trainer.data.readers.source import Source
 from trainer.data.readers.splits import split_named
 from trainer.data.readers.table import Table, read_table
-from trainer.data.readers.turns import Conversation, Reading
+from trainer.data.readers.turns import Conversation, ReadContext, alternating
 
 _LABEL = re.compile(r"[\w()/#:-]{1,30}( [\w()/#:-]{1,30}){0,2}")
 
 
-def read(reading: Reading, source: Source) -> Iterator[Conversation]:
-    known = dialogue_columns(source, reading.options)
-    table = read_table(source, reading.options, known, reading.dropped)
+def read(context: ReadContext, source: Source) -> Iterator[Conversation]:
+    known = dialogue_columns(source, context.options)
+    table = read_table(source, context.options, known, context.dropped)
     if not table.sample:
         return
-    columns = table.columns or _two_columns(source, table, known, reading.options.header_row < 0)
+    columns = table.columns or _two_columns(source, table, known, context.options.header_row < 0)
     if "text" in columns:
-        log = MessageLog(reading, source)
+        log = MessageLog(context, source)
         for number, cells in table.rows:
             log.add({role: cells[index] for role, index in columns.items()}, number)
         yield from log.conversations()
@@ -29,7 +29,7 @@ def read(reading: Reading, source: Source) -> Iterator[Conversation]:
     post, reply, split = columns["post"], columns["reply"], columns.get("split")
     for _, cells in table.rows:
         named = None if split is None else split_named(cells[split])
-        yield Conversation([cells[post], cells[reply]], named)
+        yield alternating([cells[post], cells[reply]], named)
 
 
 def _two_columns(source: Source, table: Table, known: Columns, in_doubt: bool) -> dict[str, int]:

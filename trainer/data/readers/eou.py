@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from trainer.data.readers.source import Source
-from trainer.data.readers.turns import Conversation, Reading
+from trainer.data.readers.turns import Conversation, ReadContext, alternating
 
 MARK = "__eou__"
 
 
-def read(reading: Reading, source: Source) -> Iterator[Conversation]:
+def read(context: ReadContext, source: Source) -> Iterator[Conversation]:
     for _, line in source.filled_lines():
-        yield Conversation([turn.strip() for turn in line.rstrip().removesuffix(MARK).split(MARK)])
+        yield alternating([turn.strip() for turn in line.rstrip().removesuffix(MARK).split(MARK)])

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from trainer.data.readers.source import Source
 from trainer.data.readers.splits import split_named
-from trainer.data.readers.turns import Conversation, Reading, join_messages
+from trainer.data.readers.turns import Conversation, ReadContext, Turn, join_messages
 
 
 class _Message(NamedTuple):
@@ -19,8 +19,8 @@ class _Message(NamedTuple):
 
 
 class MessageLog:
-    def __init__(self, reading: Reading, source: Source) -> None:
-        self._reading = reading
+    def __init__(self, context: ReadContext, source: Source) -> None:
+        self._context = context
         self._source = source
         self._messages: dict[str, list[_Message]] = {}
 
@@ -30,16 +30,17 @@ class MessageLog:
                 "a message has no conversation id. Fill in that column on every row.", line
             )
         speaker, split = row.get("speaker", ""), split_named(row.get("split"))
-        if self._reading.is_speaker(speaker):
+        if self._context.is_speaker(speaker):
             message = _Message(row["text"], speaker, row.get("order", ""), split)
             self._messages.setdefault(row["conversation"], []).append(message)
 
     def conversations(self) -> Iterator[Conversation]:
         for messages in self._messages.values():
-            turns: list[str] = []
+            turns: list[Turn] = []
             for speaker, run in itertools.groupby(_in_order(messages), lambda m: m.speaker):
                 texts = [message.text for message in run]
-                turns.extend([join_messages(texts)] if speaker else texts)
+                for text in [join_messages(texts)] if speaker else texts:
+                    turns.append(Turn(speaker or "AB"[len(turns) % 2], text))
             yield Conversation(turns, messages[0].split)
 
 

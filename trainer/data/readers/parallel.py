@@ -4,10 +4,10 @@ import itertools
 from collections.abc import Iterator
 
 from trainer.data.readers.source import Source
-from trainer.data.readers.turns import Conversation, Reading
+from trainer.data.readers.turns import Conversation, ReadContext, alternating
 
 
-def read(reading: Reading, posts: Source, replies: Source) -> Iterator[Conversation]:
+def read(context: ReadContext, posts: Source, replies: Source) -> Iterator[Conversation]:
     for number, (post, reply) in enumerate(itertools.zip_longest(posts.lines(), replies.lines())):
         turns = [(post or "").strip(), (reply or "").strip()]
         if not any(turns):
@@ -18,4 +18,4 @@ def read(reading: Reading, posts: Source, replies: Source) -> Iterator[Conversat
                 f"has fewer lines than {longer.name}, whose line {number + 1} has no partner. "
                 "Parallel files need one line for each pair, even where a side is empty."
             )
-        yield Conversation(turns)
+        yield alternating(turns)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from trainer.data.readers.source import Source
-from trainer.data.readers.turns import Conversation, Reading
+from trainer.data.readers.turns import Conversation, ReadContext, alternating
 
 _LINE = re.compile(r" *([0-9]{1,9})[ \xa0](.*)")
 _PERSONA = ("your persona:", "partner's persona:")
@@ -19,23 +19,23 @@ def recognises(source: Source) -> bool:
     return counted * 2 > len(lines) and ("\t" in source.head or _PERSONA[0] in source.head)
 
 
-def read(reading: Reading, source: Source) -> Iterator[Conversation]:
+def read(context: ReadContext, source: Source) -> Iterator[Conversation]:
     turns: list[str] = []
     for number, line in source.filled_lines():
         if not (match := _LINE.match(line)):
             raise source.error("does not start with a number and a space. Correct it.", number)
         if int(match[1]) == 1 and turns:
-            yield Conversation(turns)
+            yield alternating(turns)
             turns = []
         if match[2].startswith(_PERSONA):
-            reading.dropped["persona_line"] += 1
+            context.dropped["persona_line"] += 1
             continue
         # Later fields are a reward and candidate replies.
         message, reply, *_ = [field.strip() for field in match[2].split("\t", 2)] + [""]
         if message == "__SILENCE__":
-            reading.dropped["silence_mark"] += 1
+            context.dropped["silence_mark"] += 1
             turns += ["", reply] if turns else [reply]
         else:
             turns += [message, reply]
     if turns:
-        yield Conversation(turns)
+        yield alternating(turns)

@@ -32,6 +32,6 @@ def record_keys(known: Columns, keys: tuple[str, ...]) -> RecordKeys:
         turn_lists=present(_TURN_LISTS),
         split=first("split"),
         text=first("content value text message utterance"),
-        speaker=first("role from speaker sender author"),
+        speaker=first("role from speaker sender author agent"),
         tool_call=first("tool_calls function_call"),
     )

@@ -15,7 +15,7 @@ from trainer.data.readers.message_log import MessageLog
 from trainer.data.readers.record_keys import record_keys
 from trainer.data.readers.source import Source
 from trainer.data.readers.splits import split_named
-from trainer.data.readers.turns import Conversation, Reading
+from trainer.data.readers.turns import Conversation, ReadContext, Turn, alternating
 from trainer.errors import InputError
 
 _RECORD_LISTS = re.compile("data|records|items|rows|examples|pairs|dialog(ue)?s|chats", re.I)
@@ -23,20 +23,20 @@ _WRAPPER_DEPTH = 4
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")  # JSON can spell one, but UTF-8 cannot.
 
 
-def read_json(reading: Reading, source: Source) -> Iterator[Conversation]:
-    return _Records(reading, source).read(json_values(source))
+def read_json(context: ReadContext, source: Source) -> Iterator[Conversation]:
+    return _Records(context, source).read(json_values(source))
 
 
-def read_yaml(reading: Reading, source: Source) -> Iterator[Conversation]:
-    return _Records(reading, source).read((None, value) for value in yaml_values(source) if value)
+def read_yaml(context: ReadContext, source: Source) -> Iterator[Conversation]:
+    return _Records(context, source).read((None, value) for value in yaml_values(source) if value)
 
 
 class _Records:
-    def __init__(self, reading: Reading, source: Source) -> None:
-        self._reading = reading
+    def __init__(self, context: ReadContext, source: Source) -> None:
+        self._context = context
         self._source = source
-        self._keys = lru_cache(256)(partial(record_keys, dialogue_columns(source, reading.options)))
-        self._log = MessageLog(reading, source)
+        self._keys = lru_cache(256)(partial(record_keys, dialogue_columns(source, context.options)))
+        self._log = MessageLog(context, source)
         self._line: int | None = None
 
     def read(self, values: Iterable[tuple[int | None, Any]]) -> Iterator[Conversation]:
@@ -64,9 +64,9 @@ class _Records:
         if keys.split:
             split = split_named(record[keys.split]) or split
         listed = [key for key in keys.turn_lists if isinstance(record[key], list)]
-        if "post" in keys.columns and (not listed or self._reading.options.post_column):
+        if "post" in keys.columns and (not listed or self._context.options.post_column):
             post, reply = record[keys.columns["post"]], record[keys.columns["reply"]]
-            yield Conversation([self._text(post, path), self._text(reply, path)], split)
+            yield alternating([self._text(post, path), self._text(reply, path)], split)
         elif listed:
             yield from self._walk(record[listed[0]], split, (*path, listed[0]))
         elif keys.columns:
@@ -81,7 +81,7 @@ class _Records:
         inner = [key for key, value in record.items() if isinstance(value, dict | list)]
         if named := [key for key in inner if split_named(key) or _RECORD_LISTS.fullmatch(key)]:
             if others := len(inner) - len(named):
-                self._reading.dropped["other_json_section"] += others
+                self._context.dropped["other_json_section"] += others
             return named
         # Lists of strings under unknown keys may be one tokenised pair, not conversations.
         is_small = len(inner) < 3 or bool(path) or (self._line or 1) > 1
@@ -97,11 +97,11 @@ class _Records:
             return False
         return bool(keys.speaker) or isinstance(item.get(keys.text), str)
 
-    def _turns(self, items: list[Any], path: tuple[Any, ...]) -> list[str]:
-        turns = []
+    def _turns(self, items: list[Any], path: tuple[Any, ...]) -> list[Turn]:
+        turns: list[Turn] = []
         for index, item in enumerate(items):
             if not isinstance(item, (dict, list)):
-                turns.append(self._text(item, path))
+                turns.append(Turn("AB"[len(turns) % 2], self._text(item, path)))
                 continue
             keys = self._keys(tuple(item)) if self._is_turn(item) else None
             # A whole file of {"text": ...} is a list of documents, not one conversation.
@@ -109,8 +109,10 @@ class _Records:
                 raise self._unknown(item, (*path, index))
             text = item.get(keys.text)
             calls_tool = not text and item.get(keys.tool_call)
-            if self._reading.is_speaker("tool" if calls_tool else item.get(keys.speaker)):
-                turns.append(self._text(text, path))
+            if self._context.is_speaker("tool" if calls_tool else item.get(keys.speaker)):
+                speaker = item.get(keys.speaker)
+                named = speaker.strip() if isinstance(speaker, str) else ""
+                turns.append(Turn(named or "AB"[len(turns) % 2], self._text(text, path)))
         return turns
 
     def _text(self, value: Any, path: tuple[Any, ...]) -> str:
@@ -136,7 +138,7 @@ class _Records:
             raise self._unknown(parts, path)
         texts = [part["text"] for part in parts if isinstance(part.get("text"), str)]
         if len(texts) < len(parts):
-            self._reading.dropped["non_text_part"] += len(parts) - len(texts)
+            self._context.dropped["non_text_part"] += len(parts) - len(texts)
         return " ".join(texts)
 
     def _unknown(self, value: Any, path: tuple[Any, ...]) -> InputError:

@@ -1,5 +1,6 @@
 """Conversations, and how messages become their turns."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -22,15 +23,22 @@ _NOT_SPEAKERS = {
 }
 
 
-class Conversation(NamedTuple):
-    """Each two neighbouring turns are a pair. An empty turn keeps its place, as ""."""
+class Turn(NamedTuple):
+    """All that one speaker says before another speaks."""
 
-    turns: list[str]
+    speaker: str  # As the file names them; "A" and "B" in turn where it names nobody.
+    text: str
+
+
+class Conversation(NamedTuple):
+    """Turns, oldest first. A turn with no text keeps its place, so later pairs do not shift."""
+
+    turns: list[Turn]
     split: str | None = None  # train, valid or test; None if the input does not say.
 
 
-class Reading(NamedTuple):
-    """What every reader is handed beside its files."""
+class ReadContext(NamedTuple):
+    """The user's options, and the counts that a reader adds to."""
 
     options: ReadOptions
     dropped: Counter[str]  # What was not a turn, by reason.
@@ -41,6 +49,11 @@ class Reading(NamedTuple):
         if reason:
             self.dropped[reason] += 1
         return not reason
+
+
+def alternating(texts: Iterable[str], split: str | None = None) -> Conversation:
+    """A conversation between "A" and "B", for a format that names no speakers."""
+    return Conversation(list(map(Turn, itertools.cycle("AB"), texts)), split)
 
 
 def join_messages(messages: Iterable[str]) -> str:
