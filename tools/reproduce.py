@@ -3,20 +3,18 @@
 import argparse
 import json
 import os
-import shlex
-import signal
-import subprocess
 import sys
-import time
 from collections.abc import Sequence
-from importlib import resources
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import yaml
 
+import trainer
+from tools.compare.__main__ import main as compare
 from tools.compare.command import run_command
-from trainer import flags as task_flags
+from trainer.config.flags import DEFAULT_CONFIG
+from trainer.config.presets import preset, preset_names
 from trainer.data.readers import fingerprint
 from trainer.errors import InputError
 
@@ -37,9 +35,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def model_configs() -> dict[str, dict[str, Any]]:
     """The shipped configs that name a model, the baseline first. Overlays have no name."""
-    names = sorted(task_flags.shipped_configs(), key=lambda name: name != BASELINE)
+    names = sorted(preset_names(), key=lambda name: name != BASELINE)
     configs = {name: yaml.safe_load(_config_text(name)) for name in names}
-    configs.pop(task_flags.DEFAULT_CONFIG, None)
+    configs.pop(DEFAULT_CONFIG, None)
     return {name: config for name, config in configs.items() if "name" in config}
 
 
@@ -92,7 +90,7 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     for name in (*_FILES, "out"):
         if getattr(flags, name) == "":
             parser.error(f"--{name} is empty")
-    overlays = set(task_flags.shipped_configs()) - {*models, task_flags.DEFAULT_CONFIG}
+    overlays = set(preset_names()) - {*models, DEFAULT_CONFIG}
     for name in flags.config:
         if name not in overlays and (name in models or not os.path.isfile(name)):
             parser.error(
@@ -107,9 +105,6 @@ def _reproduce(flags: argparse.Namespace) -> int:
         raise InputError(f"--out {flags.out} is a URL. Give a local folder.")
     out, jobs = Path(flags.out), plan(model_configs(), flags.models)
     files = {name: getattr(flags, name) for name in _FILES if getattr(flags, name)}
-    shared = [f"--config={name}" for name in flags.config]
-    shared += [f"--{name}={path}" for name, path in files.items()]
-    shared += [f"--params_override={text}" for text in flags.params_override]
     inputs = {name: fingerprint(path) for name, path in files.items()}
     for place, job in enumerate(jobs, 1):
         run = out / job.model
@@ -119,50 +114,34 @@ def _reproduce(flags: argparse.Namespace) -> int:
         if _is_finished(run, receipt):
             print(f"Already finished, in {run}.", flush=True)
             continue
-        parent = [f"--init_from={out / job.parent}"] if job.parent else []
-        task = [f"--config={job.model}", *shared, *parent, f"--model_dir={run}"]
         (run / _RECEIPT).unlink(missing_ok=True)
-        if status := _launch("trainer.task", task):
-            print(f"{job.model} did not finish. The same command resumes.", file=sys.stderr)
-            return status
+        try:
+            trainer.train(
+                [job.model, *flags.config],
+                model_dir=run,
+                init_from=out / job.parent if job.parent else None,
+                overrides=flags.params_override,
+                **files,
+            )
+        except trainer.Interrupted as stop:
+            print(stop, file=sys.stderr)
+            return 128 + stop.signal_number
         (run / _RECEIPT).write_bytes(receipt)
     runs = [str(out / job.model) for job in jobs]
-    return _launch("tools.compare", [f"--out={out / 'comparison'}", "--", *runs])
+    return compare([f"--out={out / 'comparison'}", "--", *runs])
 
 
 def _config_text(source: str) -> str:
     """A shipped config's text, or a hash of a file's; any other text stands for itself."""
-    if source in task_flags.shipped_configs():
-        return (resources.files("configs") / f"{source}.yaml").read_text("utf-8")
+    if source in preset_names():
+        return preset(source).read_text("utf-8")
     return fingerprint(source) if os.path.isfile(source) else source
 
 
 def _is_finished(run: Path, receipt: bytes) -> bool:
-    """With other inputs or settings, trainer.task decides whether the run may go on."""
+    """With other inputs or settings, the job decides whether the run may go on."""
     whole = all((run / name).exists() for name in (_RECEIPT, "metrics.json", "export"))
     return whole and (run / _RECEIPT).read_bytes() == receipt
-
-
-def _launch(module: str, arguments: list[str]) -> int:
-    """Passes a stop on to the process, and waits while it saves its checkpoint."""
-    print(shlex.join(["python", "-m", module, *arguments]), flush=True)
-    stops: list[int] = []
-    before = {
-        number: signal.signal(number, lambda received, _: stops.append(received))
-        for number in (signal.SIGINT, signal.SIGTERM)
-    }
-    try:
-        with subprocess.Popen([sys.executable, "-m", module, *arguments]) as process:
-            while process.poll() is None and not stops:
-                time.sleep(0.1)
-            process.terminate()  # Does nothing to one that has ended.
-            status = process.wait()
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-    if stops:
-        return 128 + stops[0]
-    return status if status >= 0 else 128 - status
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ def measure(train: str, valid: str, test: str, size: int, epochs: int, seed: int
     tuning, asked = (_read(path, entities, relations) for path in (valid, test))
 
     # TensorFlow takes seconds to load, so a mistake in the input is reported first.
-    from trainer.training.transe import fit_transe
+    from trainer.features.transe import fit_transe
 
     fitted = fit_transe(
         np.array(triples), len(entities), len(relations), size=size, epochs=epochs, seed=seed

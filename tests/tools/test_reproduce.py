@@ -1,27 +1,28 @@
 import signal
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+import trainer
 from tools import reproduce
-from trainer import flags
 
 
 class Launches(list):
-    """Stands in for the processes: notes each one, and leaves what a finished job leaves."""
+    """Stands in for training: notes each job, and leaves what a finished one leaves."""
 
     stop_at = None
 
-    def __call__(self, module, arguments):
-        if module == "tools.compare":
-            self.compared = [Path(run).name for run in arguments[2:]]
-            return 0
-        job = flags.parse(arguments)
+    def __call__(self, config, **arguments):
+        job = SimpleNamespace(config=config, **arguments)
         self.append(job)
         if job.config[0] == self.stop_at:
-            return 143
+            raise trainer.Interrupted(signal.SIGTERM)
         Path(job.model_dir, "export").mkdir(parents=True, exist_ok=True)
         Path(job.model_dir, "metrics.json").touch()
+
+    def compare(self, arguments):
+        self.compared = [Path(run).name for run in arguments[2:]]
         return 0
 
     def take(self):
@@ -34,8 +35,9 @@ class Launches(list):
 def launches(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     Path("data.txt").write_text("Hi.\tHello.\n")
-    monkeypatch.setattr(reproduce, "_launch", Launches())
-    return reproduce._launch
+    monkeypatch.setattr(trainer, "train", Launches())
+    monkeypatch.setattr(reproduce, "compare", trainer.train.compare)
+    return trainer.train
 
 
 def test_every_model_gets_the_flags_and_adversarial_ones_a_parent(launches):
@@ -47,7 +49,7 @@ def test_every_model_gets_the_flags_and_adversarial_ones_a_parent(launches):
     assert launches.compared == list(jobs)
     assert launches.compared[0] == "seq2seq"
     for job in launches:
-        assert job.config[1:] + job.params_override == ["tiny", "seed=2"]
+        assert job.config[1:] + job.overrides == ["tiny", "seed=2"]
         assert job.data == job.vectors == job.knowledge == "data.txt"
     assert jobs["gan_ael"].init_from == jobs["adver_regs"].init_from == jobs["seq2seq"].model_dir
     assert jobs["ccm"].init_from is None
@@ -85,19 +87,3 @@ def test_mistakes_are_refused_before_anything_trains(launches, capsys):
     assert "missing.csv: no such file" in errors
     assert "Choose models with --models" in errors
     assert not launches
-
-
-def test_a_stop_reaches_the_job_which_has_time_to_save(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    Path("job.py").write_text(
-        "import os, signal, time\n"
-        "signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])\n"
-        "os.kill(os.getppid(), signal.SIGINT)\n"
-        "if signal.sigtimedwait([signal.SIGTERM], 30):\n"
-        "    time.sleep(0.4)\n"
-        "    open('checkpoint', 'w')\n"
-    )
-    before = signal.getsignal(signal.SIGINT)
-    assert reproduce._launch("job", []) == 130
-    assert Path("checkpoint").exists()
-    assert signal.getsignal(signal.SIGINT) is before

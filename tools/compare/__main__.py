@@ -55,7 +55,7 @@ def _compare(flags: argparse.Namespace) -> int:
     from tools.compare.sense import sense_tables
     from tools.compare.systems import post_lines, read_systems
     from tools.compare.tables import markdown, metric_tables
-    from trainer import storage
+    from trainer.run import storage
 
     out = as_text(flags.out.rstrip("/"))
     try:

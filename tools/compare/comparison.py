@@ -8,8 +8,8 @@ from tools.compare.exports import Export, evaluated_export, recorded_perplexity
 from tools.compare.intervals import BLOCKS, DRAWS, Estimate
 from tools.compare.systems import System
 from trainer.data import text
-from trainer.data.prepared import Prepared
-from trainer.run_folder import RunFolder
+from trainer.features.prepared import Prepared
+from trainer.run.folder import RunFolder
 
 TEMPERATURES = (0.0, 0.5, 0.7, 1.0)
 

@@ -7,12 +7,12 @@ import numpy as np
 from tools.compare.exports import Likelihoods
 from tools.compare.intervals import Bootstrap, Estimate
 from trainer.data import text
-from trainer.data.prepared import Prepared
 from trainer.evaluation import word_metrics
 from trainer.evaluation.baselines import reference_replies
 from trainer.evaluation.entities import entity_counts, frequency_bands, subsets
 from trainer.evaluation.metrics import Scorer
 from trainer.evaluation.word_metrics import Texts
+from trainer.features.prepared import Prepared
 
 ALL = "all"
 
@@ -24,7 +24,7 @@ class Evaluator:
         """`with_graph` gives the triples, if it has any, and the lexicon that numbers them."""
         self._dialogues = dialogues = data.dialogues
         self._graph, self._graph_lexicon = with_graph.graph, with_graph.dialogues.lexicon
-        self._scorer = Scorer(dialogues.lexicon, dialogues.vectors, dialogues.train)
+        self._scorer = Scorer(dialogues.lexicon, data.vectors, dialogues.train)
         # From the text: the stored ids of a long post are only its last words.
         self._posts = text.words(dialogues.test.posts)
         self._references = text.words(dialogues.test.replies)

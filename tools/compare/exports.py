@@ -14,10 +14,10 @@ import tensorflow as tf
 from serving.errors import ServingError
 from serving.model import Columns
 from serving.saved_model import SavedModel, newest_export
-from trainer import storage
 from trainer.data.dialogues import HeldOut
 from trainer.errors import InputError
-from trainer.run_folder import RunFolder
+from trainer.run import storage
+from trainer.run.folder import RunFolder
 
 _SAME_PERPLEXITY = 0.002
 _ROWS_AT_ONCE = 128

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import tensorflow as tf
 
 from tools.compare.command import as_text
-from trainer import storage
 from trainer.errors import InputError
+from trainer.run import storage
 
 REPORT, TABLES, PLOT = "report.html", "tables.md", "diversity_against_lift.png"
 POSTS = "test_posts.txt"

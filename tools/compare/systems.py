@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tools.compare.command import as_text
-from trainer import storage
 from trainer.data.dialogues import HeldOut
-from trainer.data.prepared import Prepared
 from trainer.errors import InputError
-from trainer.run_folder import RunFolder
+from trainer.features.prepared import Prepared
+from trainer.run import storage
+from trainer.run.folder import RunFolder
 
 MOST_FILE_BYTES = 100_000_000
 TURN_SEPARATOR = "\x1e"  # Between the turns of a post that holds a conversation.

@@ -52,7 +52,7 @@ def test_figures_equal_the_trainers_own(prepared, tmp_path):
     (system,), data = read_systems([run])
     dialogues, figures = data.dialogues, compared(tmp_path, run)[1]["run"]
     texts = (*map(dialogues.lexicon.decode, dialogues.test.pairs), text.words(system.replies))
-    wanted = Scorer(dialogues.lexicon, dialogues.vectors, dialogues.train).score(*texts)
+    wanted = Scorer(dialogues.lexicon, data.vectors, dialogues.train).score(*texts)
     wanted |= entity_metrics(data.graph, dialogues.lexicon, *texts)
     assert wanted["entity_score"] > 0
     assert {name: figures[name, "all"].value for name in wanted} == pytest.approx(wanted)

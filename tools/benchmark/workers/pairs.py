@@ -10,7 +10,7 @@ import numpy as np
 
 from trainer.data.dialogues import Dialogues
 from trainer.data.sentences import END, MARKS, PAD, UNKNOWN
-from trainer.run_folder import RunFolder
+from trainer.run.folder import RunFolder
 
 _PEER_MARKS = ["<blank>", "<s>", "</s>"]
 _TIMED_POSTS = 512
@@ -18,14 +18,15 @@ _TIMED_POSTS = 512
 
 def work(run: str, folder: str) -> dict[str, Any]:
     """A word outside the vocabulary is the unknown word to the peers, as it is to Rejoinder."""
-    dialogues, out = RunFolder(run).prepared().dialogues, Path(folder)
+    data, out = RunFolder(run).prepared(), Path(folder)
+    dialogues = data.dialogues
     out.mkdir(parents=True, exist_ok=True)
     lexicon, valid = dialogues.lexicon, dialogues.valid
     _write_lines(out / "vocabulary.txt", _PEER_MARKS + lexicon.words[len(MARKS) : lexicon.size])
     for split, pairs in (("train", dialogues.train), ("valid", valid.pairs)):
         for side, sentences in pairs._asdict().items():
             _write_lines(out / f"{split}.{side}", map(" ".join, lexicon.decode(sentences)))
-    _write_start(dialogues, out / "start.npz")
+    _write_start(dialogues, data.vectors, out / "start.npz")
     rows = np.random.default_rng(0).permutation(len(valid.posts))[:_TIMED_POSTS]
     (out / "posts.json").write_text(json.dumps([valid.posts[row] for row in rows]))
     names = ("vocabulary.txt", "train.posts", "train.replies", "valid.replies")
@@ -38,13 +39,13 @@ def work(run: str, folder: str) -> dict[str, Any]:
     }
 
 
-def _write_start(dialogues: Dialogues, path: Path) -> None:
+def _write_start(dialogues: Dialogues, vectors: np.ndarray, path: Path) -> None:
     """In the peers' order of ids, in which the unknown word is last."""
     size, replies = dialogues.lexicon.size, dialogues.train.replies
     counts = np.bincount(np.where(replies.ids < size, replies.ids, UNKNOWN), minlength=size)
     counts[END] = len(replies)
     order = [PAD, PAD, END, *range(len(MARKS), size), UNKNOWN]
-    np.savez(path, counts=counts[order], vectors=dialogues.vectors[order])
+    np.savez(path, counts=counts[order], vectors=vectors[order])
 
 
 def _write_lines(path: Path, lines: Iterable[str]) -> None:

@@ -6,8 +6,8 @@ from typing import Any
 from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
 from tensorboard.util.tensor_util import make_ndarray
 
-from trainer.run_folder import RunFolder
-from trainer.training.checkpoints import latest_progress
+from trainer.run.checkpoints import latest_progress
+from trainer.run.folder import RunFolder
 
 
 def work(run: str) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from tools.judge.sense.conversations import conversations
 from tools.sense.study import REAL_SPEAKER, Draw, Item, replies_digest
 from trainer.data.dialogues import HeldOut
 from trainer.errors import InputError
-from trainer.run_folder import RunFolder
+from trainer.run.folder import RunFolder
 
 _SPACED_MARK = re.compile(r"(?<! ) +([.,!?;:]+)(?=\s|$)")
 _CONTRACTION = re.compile(r"(?<=\w) ?['’] ?(?=(?:s|m|d|t|re|ve|ll|clock)\b)")
