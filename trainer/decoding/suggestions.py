@@ -1,6 +1,7 @@
 """Chooses replies to offer beside the best one: likely ones that say something else."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
@@ -8,14 +9,25 @@ import tensorflow as tf
 from trainer.data.sentences import END, PAD
 from trainer.decoding import reranking
 
-_RARE = 2e-3  # A word of this share of the text counts half as much as a very rare one.
-_SAME_SUBSTANCE = 0.5
-_MOST_NATS_BEHIND = 0.5
+_RARE = 2e-3  # A word of this share of the text weighs half as much as a very rare one.
+_SAME_SUBSTANCE = 0.45
+# How far an alternative may lie behind the best one, in nats.
+_OPENING_MARGIN, _FLUENCY_MARGIN = 1.6, 0.6
+_SYNONYMS = ("hi hey hello", "yes yeah yep yup ya sure ok okay", "no nope nah", "thanks thank")
+_STEMS = {word: group for group in _SYNONYMS for word in group.split()}
+
+
+class Alternatives(NamedTuple):
+    """Replies that were each made to begin differently."""
+
+    ids: tf.Tensor  # [rows, n, longest]
+    log_probs: tf.Tensor  # [rows, n]
+    opening_log_probs: tf.Tensor  # [rows, n]: of the choice that sets each apart.
 
 
 class Suggester:
-    """Two replies are the same in substance if the words that they share carry half the weight of
-    either. Rare words weigh most, and "I'm" is the same word as "Im".
+    """Two replies are the same in substance if the words that they share carry about half the
+    weight of either. Rare words weigh most, and "I'm" is the same word as "Im".
     """
 
     def __init__(self, words: Sequence[str], counts: np.ndarray) -> None:
@@ -28,19 +40,20 @@ class Suggester:
         self._stems = tf.constant(stems, tf.int32)
         self._weights = tf.constant([*weights, 1.0], tf.float32)
 
-    def __call__(
-        self, reply: tf.Tensor, others: tf.Tensor, log_probs: tf.Tensor, count: int
-    ) -> tf.Tensor:
-        """[rows, count, longest]: the best of `others` [rows, n, longest] to offer after `reply`
-        [rows, any], by their `log_probs` [rows, n]. Padding fills a place for which none is good.
+    def __call__(self, reply: tf.Tensor, others: Alternatives, count: int) -> tf.Tensor:
+        """[rows, count, longest]: what to offer after `reply` [rows, any]. Padding fills a place
+        for which no alternative is good.
+
+        A model goes on fluently from any opening, so an unlikely opening rules a reply out.
         """
-        scores = log_probs / tf.math.count_nonzero(others, 2, dtype=tf.float32)
-        open_ = scores >= tf.reduce_max(scores, 1, keepdims=True) - _MOST_NATS_BEHIND
-        chosen = [reply]
+        fluency = others.log_probs / tf.math.count_nonzero(others.ids, 2, dtype=tf.float32)
+        good = _near_best(others.opening_log_probs, _OPENING_MARGIN)
+        good &= _near_best(tf.where(good, fluency, tf.float32.min), _FLUENCY_MARGIN)
+        chosen, scores = [reply], others.opening_log_probs + fluency
         for _ in range(count):
-            open_ &= ~self._same(others, chosen[-1][:, None])
-            best = reranking.best(others, tf.where(open_, scores, tf.float32.min))
-            chosen.append(tf.where(tf.reduce_any(open_, 1, keepdims=True), best, PAD))
+            good &= ~self._same(others.ids, chosen[-1][:, None])
+            best = reranking.best(others.ids, tf.where(good, scores, tf.float32.min))
+            chosen.append(tf.where(tf.reduce_any(good, 1, keepdims=True), best, PAD))
         return tf.stack(chosen[1:], 1)
 
     def _same(self, first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
@@ -60,5 +73,9 @@ class Suggester:
         return covered(first, tf.reduce_any(equal, 3)) | covered(second, tf.reduce_any(equal, 2))
 
 
+def _near_best(scores: tf.Tensor, margin: float) -> tf.Tensor:
+    return scores >= tf.reduce_max(scores, 1, keepdims=True) - margin
+
+
 def _stem(word: str) -> str:
-    return word.replace("'", "")
+    return _STEMS.get(word, word.replace("'", ""))

@@ -14,6 +14,7 @@ from trainer.decoding.processors import Constraints
 from trainer.decoding.samplers import RandomSampler, Sampler, TopK
 from trainer.decoding.search import SearchResult, search
 from trainer.decoding.step import Step
+from trainer.decoding.suggestions import Alternatives
 from trainer.export.signatures import Controls
 from trainer.models.seq2seq.generator import EncoderOutput, Generator
 from trainer.models.seq2seq.scoring import log_prob_given_topic, reply_log_prob
@@ -47,6 +48,7 @@ class Replier:
         )
         self._contrasts = config.anti_lm_weight > 0 or config.tune_anti_lm
         self._entity_bonus = config.entity_bonus if model.reader is not None else 0.0
+        self._steered = self._contrasts or self._entity_bonus > 0  # Whether scores are not log P.
 
     def reply(self, posts: tf.Tensor, keys: tf.Tensor) -> Replies:
         """Decodes as the config says."""
@@ -56,7 +58,8 @@ class Replier:
             found = self._search(planned, self._configured_sampler(keys))
             return self._replies(context, planned.topics, found)
         planned, found = self._drafts(context, keys, config.drafts, self._configured_sampler)
-        found = found._replace(scores=self._unsteered_scores(planned.context, found))
+        if self._steered:
+            found = found._replace(scores=reply_log_prob(self.model, planned.context, found.tokens))
         log_probs = found.scores + planned.topic_log_probs
         if config.relevance:
             log_probs -= config.relevance * self._blank_log_probs(planned, found.tokens)
@@ -80,12 +83,14 @@ class Replier:
         )
         return self._replies(context, planned.topics, result)
 
-    def alternatives(self, posts: tf.Tensor, keys: tf.Tensor, count: int) -> Replies:
-        """[rows, count, …]: greedy replies, each with its own first word and its own topic."""
+    def alternatives(self, posts: tf.Tensor, keys: tf.Tensor, count: int) -> Alternatives:
+        """`count` greedy replies to each post, each with its own first word and its own topic."""
         context = self.model.encode(posts)
         planned, found = self._drafts(context, keys, count, lambda _: TopK(), own_topics=True)
         context = planned.context._replace(plan=None)
-        return reranking.by_post(self._replies(context, planned.topics, found), count)
+        log_probs = self._replies(context, planned.topics, found).log_probs
+        openings = self._own_log_probs(context, planned.topics, found.tokens[:, :1])
+        return reranking.by_post(Alternatives(found.tokens, log_probs, openings), count)
 
     def _drafts(
         self,
@@ -149,19 +154,17 @@ class Replier:
         self, context: EncoderOutput, topics: tf.Tensor, found: SearchResult, rescored: bool = False
     ) -> Replies:
         """A search's scores hold its bonuses and a plan's emphasis, so the reply is read again."""
-        planner = self.model.planner
-        if planner is None:
-            log_probs = found.scores if rescored else self._unsteered_scores(context, found)
-        else:
-            log_probs = log_prob_given_topic(self.model, context, topics, found.tokens)
-            log_probs += tf.gather(planner.topic_log_probs(context.summary), topics, batch_dims=1)
+        exact = self.model.planner is None and (rescored or not self._steered)
+        log_probs = found.scores if exact else self._own_log_probs(context, topics, found.tokens)
         return Replies(found.tokens, log_probs, topics)
 
-    def _unsteered_scores(self, context: EncoderOutput, found: SearchResult) -> tf.Tensor:
-        """Without MMI's contrast and the entity bonus, but under the context's plan."""
-        if self._contrasts or self._entity_bonus:
-            return reply_log_prob(self.model, context, found.tokens)
-        return found.scores
+    def _own_log_probs(
+        self, context: EncoderOutput, topics: tf.Tensor, ids: tf.Tensor
+    ) -> tf.Tensor:
+        if (planner := self.model.planner) is None:
+            return reply_log_prob(self.model, context, ids)
+        of_topics = tf.gather(planner.topic_log_probs(context.summary), topics, batch_dims=1)
+        return of_topics + log_prob_given_topic(self.model, context, topics, ids)
 
     def _steps(self, context: EncoderOutput) -> tuple[GeneratorStep, Step]:
         """The generator's own step, and the one that is searched."""

@@ -27,7 +27,7 @@ from trainer.models.seq2seq.oracle_gate import oracle_gate_gains
 from trainer.models.seq2seq.replier import Replier, Replies
 from trainer.models.seq2seq.scoring import log_likelihood
 
-_ALTERNATIVES = 4
+_ALTERNATIVES = 5
 _SCORED_AT_ONCE = 2048  # Reply tokens. Each takes a row of the softmax.
 
 
@@ -69,7 +69,7 @@ class Seq2SeqText(TextToText):
         posts = self._posts(post)
         reply = self._reply(posts.ids).ids
         others = self.replier.alternatives(posts.ids, post_keys(posts.ids), _ALTERNATIVES)
-        chosen = self._suggester(reply, others.ids, others.log_probs, SUGGESTIONS - 1)
+        chosen = self._suggester(reply, others, SUGGESTIONS - 1)
         return tf.stack([self._text(ids, posts) for ids in (reply, *tf.unstack(chosen, axis=1))], 1)
 
     def score(self, post: tf.Tensor, reply: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
