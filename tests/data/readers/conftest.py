@@ -25,3 +25,15 @@ def read(write):
         return texts(Corpus(write(name, content), ReadOptions(**options)))
 
     return read
+
+
+@pytest.fixture
+def corpus_of(write, tmp_path):
+    """The corpus of a folder with these files."""
+
+    def corpus_of(files, **options):
+        for name, content in files.items():
+            write(name, content)
+        return Corpus(str(tmp_path), ReadOptions(**options))
+
+    return corpus_of

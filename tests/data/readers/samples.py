@@ -14,6 +14,11 @@ def texts(corpus):
     return [[turn.text for turn in conversation.turns] for conversation in corpus]
 
 
+def script(corpus):
+    """Each conversation as one string: "Ann: Hi | Bo: Hello"."""
+    return [" | ".join(map(": ".join, conversation.turns)) for conversation in corpus]
+
+
 def zipped(files):
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:

@@ -57,3 +57,8 @@ def test_fingerprints_are_those_that_existing_runs_hold(case, write, tmp_path):
 
 def test_the_default_corpus_keeps_its_fingerprint():
     assert Corpus("", ReadOptions()).fingerprint()[:16] == "974fb5e898afc03e"
+
+
+def test_a_newer_option_counts_once_it_is_set(corpus_of):
+    changes = [{}, {"silence_hours": 1.0}, {"date_order": "dmy"}, {"time_column": "none"}]
+    assert len({corpus_of({"a.tsv": "a\tb"}, **change).fingerprint() for change in changes}) == 4

@@ -3,6 +3,7 @@
 from trainer.data.readers.corpus import Corpus, FileReport
 from trainer.data.readers.discovery import fingerprint, input_files
 from trainer.data.readers.options import ReadOptions, TripleOptions
+from trainer.data.readers.roles import side_of
 from trainer.data.readers.triples import Triple, read_labelled_triples, read_triples
 from trainer.data.readers.turns import Conversation, Turn
 from trainer.data.readers.vectors import read_vectors
@@ -20,4 +21,5 @@ __all__ = [
     "read_labelled_triples",
     "read_triples",
     "read_vectors",
+    "side_of",
 ]

@@ -1,9 +1,7 @@
 """Lists the files inside zip and tar archives. Nothing is extracted under a member's name."""
 
-import io
-import shutil
+import os
 import tarfile
-import tempfile
 import weakref
 import zipfile
 from collections.abc import Callable, Iterator
@@ -41,13 +39,9 @@ def unpack(source: Source, depth: int = 0) -> Iterator[Source]:
 
 def _members(source: Source) -> tuple[list[_Member], float]:
     """The archive's files, and the bytes on disk for each byte of theirs."""
-    with source.open() as stream:
-        # Members need random access, which only a plain file on disk gives cheaply.
-        on_disk = isinstance(getattr(stream, "raw", None), io.FileIO)
-        kept = source.opener() if on_disk else tempfile.TemporaryFile()  # noqa: SIM115
+    with source.open_seekable() as stream:
+        kept = os.fdopen(os.dup(stream.fileno()), "rb")  # Members are read after this returns.
         weakref.finalize(source, kept.close)
-        if not on_disk:
-            shutil.copyfileobj(stream, kept)
         kept.seek(0)
         members = _zip_members(kept) if source.suffix == ".zip" else _tar_members(kept)
         unpacked, stored = sum(member.size for member in members), source.stored_size()

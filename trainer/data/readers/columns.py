@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from trainer.data.readers import limits
 from trainer.data.readers.options import FileOptions
@@ -14,6 +15,11 @@ Layout = dict[str, list[set[str]]]
 
 def names(*groups: str) -> list[set[str]]:
     return [set(group.split()) for group in groups]
+
+
+def ranked(names: str) -> list[set[str]]:
+    """Names of which the earliest that is present counts."""
+    return [{name} for name in names.split()]
 
 
 def plain(name: str) -> str:
@@ -36,10 +42,13 @@ class Columns:
         self, source: Source, options: FileOptions, layouts: list[Layout], optional: Layout
     ) -> None:
         self._source = source
+        self._options = options
         self._optional = optional
         roles = [role for layout in [*layouts, optional] for role in layout]
         choices = {role: str(getattr(options, f"{role}_column", "")) for role in roles}
-        self.chosen = {role: choice for role, choice in choices.items() if choice}
+        self.chosen = {
+            role: choice for role, choice in choices.items() if choice not in ("", "none")
+        }
         self._layouts = [
             layout for layout in layouts if self.chosen.keys() <= layout.keys() | optional.keys()
         ]
@@ -54,38 +63,48 @@ class Columns:
 
     def match(self, header: Sequence[str]) -> dict[str, int] | None:
         """The index of each role, for the first layout that the header has in full."""
+        places: dict[str, list[int]] = {}
+        for index, cell in enumerate(header):
+            places.setdefault(plain(cell), []).append(index)
+        find = partial(self._find, places, len(header))
         for layout in self._layouts:
-            found = {role: self._find(role, groups, header) for role, groups in layout.items()}
+            found = {role: find(role, groups) for role, groups in layout.items()}
             if all(found.values()):
                 columns = {role: self._only(role, found[role], header) for role in found}
                 if len(set(columns.values())) == len(columns):
-                    return self._with_optional(columns, header)
+                    return self._with_optional(columns, find)
         return None
 
     def _with_optional(
-        self, columns: dict[str, int], header: Sequence[str]
+        self, columns: dict[str, int], find: Callable[..., list[int]]
     ) -> dict[str, int] | None:
         for role, groups in self._optional.items():
-            found = [i for i in self._find(role, groups, header) if i not in columns.values()]
+            if role in columns:
+                continue
+            found = [i for i in find(role, groups) if i not in columns.values()]
             if found:
                 columns[role] = found[0]
             elif role in self.chosen:
                 return None
         return columns
 
-    def _find(self, role: str, groups: list[set[str]], header: Sequence[str]) -> list[int]:
+    def _find(
+        self, places: dict[str, list[int]], width: int, role: str, groups: list[set[str]]
+    ) -> list[int]:
         choice = self.chosen.get(role)
         for group in [{plain(choice)}] if choice else groups:
-            if found := [i for i, cell in enumerate(header) if plain(cell) in group]:
+            if found := sorted(i for name in group & places.keys() for i in places[name]):
                 return found
         index = position(choice or "")
-        return [index] if index is not None and index < len(header) else []
+        return [index] if index is not None and index < width else []
 
     def _only(self, role: str, found: list[int], header: Sequence[str]) -> int:
         if len(found) > 1:
             rivals = " and ".join(repr(header[index]) for index in found)
-            raise self._source.error(
-                f"{rivals} could each be the {role}. Choose one by its name or letter with "
-                f"{self._source.override(**{f'{role}_column': 'NAME'})}."
-            )
+            option = f"{role}_column"
+            remedy = "Rename all but one."
+            if hasattr(self._options, option):
+                flag = self._source.override(**{option: "NAME"})
+                remedy = f"Choose one by its name or letter with {flag}."
+            raise self._source.error(f"{rivals} could each be the {role}. {remedy}")
         return found[0]

@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterator
 
 from trainer.data.readers.source import Source
-from trainer.data.readers.turns import Conversation, ReadContext, Turn
+from trainer.data.readers.turns import Conversation, ReadContext, join_runs
 
 MARK = "+++$+++"
 
 
 def read(context: ReadContext, lines: Source, conversations: Source) -> Iterator[Conversation]:
-    turns = {fields[0]: Turn(fields[3] or fields[1], fields[4]) for _, fields in _rows(lines, 5)}
+    spoken = {fields[0]: (fields[3] or fields[1], fields[4]) for _, fields in _rows(lines, 5)}
     for number, fields in _rows(conversations, 4):
         try:
-            yield Conversation([turns[name] for name in re.findall(r"\w+", fields[3])])
+            yield Conversation(join_runs(spoken[name] for name in re.findall(r"\w+", fields[3])))
         except KeyError as missing:
             raise conversations.error(
                 f"lists {missing}, which is not in {lines.name}. Use both files whole.", number

@@ -2,16 +2,18 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import fields
 from typing import NamedTuple
 
-from trainer.data.readers import chitchat, formats
-from trainer.data.readers.discovery import digest, discover
+from trainer.data.readers import apps, chitchat, formats
+from trainer.data.readers.discovery import digest, list_files, refuse_unsupported
 from trainer.data.readers.options import ReadOptions
 from trainer.data.readers.splits import split_of
 from trainer.data.readers.turns import Conversation, ReadContext
 from trainer.errors import InputError
 
-_FINGERPRINTED_OPTIONS = (
+# Any other option counts only where it is set, so that adding one changes no stored value.
+_ALWAYS_FINGERPRINTED = (
     *("encoding", "delimiter", "quotes", "header_row", "sheet", "format"),
     *("post_column", "reply_column", "conversation_column", "text_column", "speaker_column"),
 )
@@ -36,11 +38,15 @@ class Corpus:
     def __init__(self, path: str, options: ReadOptions) -> None:
         self._path = path or chitchat.installed_path()
         self._options = options if path else ReadOptions(format="chitchat")
-        sources, ignored = discover(self._path, self._options.encoding, "data")
-        companions = formats.companions(sources)
-        kept = [source for source in sources if source.name not in companions]
-        self._parts = formats.parts(kept, self._options.format)
-        self.ignored: list[str] = sorted([*ignored, *companions])
+        sources, ignored = list_files(self._path, self._options.encoding, "data")
+        aside = formats.companions(sources) | formats.schemas(sources) | apps.attachments(sources)
+        # JSON beside the chats is part of the fingerprint, even where it holds no dialogues.
+        kept = [s for s in sources if s.name not in aside or s.suffix == ".json"]
+        refuse_unsupported(source for source in kept if source.suffix != ".parquet")
+        self._fingerprinted = formats.parts(kept, self._options.format)
+        dialogues = [part for part in self._fingerprinted if part.sources[0].name not in aside]
+        self._parts = formats.refined(dialogues, self._options.format)
+        self.ignored: list[str] = sorted([*ignored, *aside])
         self.files: list[FileReport] = []
         self.dropped: Counter[str] = Counter()
 
@@ -49,12 +55,14 @@ class Corpus:
         for part in self._parts:
             yield from self._read(part)
         if not any(report.conversations for report in self.files):
+            counts = ", ".join(f"{count} {reason}" for reason, count in self.dropped.items())
             raise InputError(
-                f"{self._path} holds no conversations. Check that it is the right path."
+                f"{self._path} holds no conversations{f' (dropped: {counts})' if counts else ''}. "
+                "Check that it is the right path."
             )
 
     def _read(self, part: formats.Part) -> Iterator[Conversation]:
-        named = split_of(part.sources[0].parts)
+        named = split_of(apps.split_names(part.format, part.sources[0]))
         counts: Counter[str | None] = Counter()
         context = ReadContext(self._options, self.dropped)
         for conversation in formats.READERS[part.format](context, *part.sources):
@@ -62,7 +70,8 @@ class Corpus:
                 conversation = Conversation(conversation.turns, named)
             counts[conversation.split] += 1
             yield conversation
-        name = " + ".join(source.name for source in part.sources)
+        first, *others = (source.name for source in part.sources)
+        name = " + ".join([first, *(others if len(others) < 2 else [f"{len(others)} more"])])
         for split in counts or [named]:
             self.files.append(FileReport(name, part.format, split, counts[split]))
 
@@ -71,9 +80,15 @@ class Corpus:
 
         Run folders store it, so the same files and options must give the same value for good.
         """
-        options = [getattr(self._options, name) for name in _FINGERPRINTED_OPTIONS]
+        options = [getattr(self._options, name) for name in _ALWAYS_FINGERPRINTED]
+        options += [
+            (field.name, value)
+            for field in fields(ReadOptions)
+            if field.name not in _ALWAYS_FINGERPRINTED
+            and (value := getattr(self._options, field.name)) != field.default
+        ]
         content = [
             (name, split_of(sources[0].parts), [source.digest() for source in sources])
-            for name, sources in self._parts
+            for name, sources in self._fingerprinted
         ]
         return digest([options, content])

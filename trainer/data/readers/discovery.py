@@ -20,6 +20,7 @@ _DOCUMENTATION = re.compile(
     r"(readme|licen[cs]e|copying|notice|changelog|citation)([-_.].*)?|thumbs\.db|desktop\.ini"
     r"|dataset_(infos?|dict)\.json"
     r"|.*\.(md|rst|pdf|html?|docx?|pptx?|py|pyc|ipynb|sh|png|jpe?g|gif|svg|bib|bak|lock)"
+    r"|.*\.(webp|heic|tgs|mp[34]|m4a|mov|webm|3gp|opus|ogg|aac|wav|vcf|vcard)"
 )
 _UNSUPPORTED = re.compile(r"\.(xls|xlsb|ods|numbers|parquet|arrow|pkl|pickle|bin|npy|7z|rar|zst)")
 
@@ -29,7 +30,14 @@ class Listing(NamedTuple):
     ignored: list[str]
 
 
-def discover(path: str, encoding: str, section: str) -> Listing:
+def discover(path: str, encoding: str, section: str) -> list[Source]:
+    """The files of triples or vectors under `path`."""
+    sources = list_files(path, encoding, section).sources
+    refuse_unsupported(sources)
+    return sources
+
+
+def list_files(path: str, encoding: str, section: str) -> Listing:
     """The files under `path` in order of name, less documentation and the system's own files."""
     root, files = _files(os.path.expanduser(path))
     listing, budget = Listing([], []), ExpansionBudget()
@@ -40,16 +48,20 @@ def discover(path: str, encoding: str, section: str) -> Listing:
         for source in [outer] if _is_aside(outer) else unpack(outer):
             if _is_aside(source):
                 listing.ignored.append(source.name)
-            elif _UNSUPPORTED.fullmatch(source.suffix):
-                raise source.error(
-                    f"{source.suffix} files are not read. Save it as text (such as CSV or JSON "
-                    "Lines) or as .xlsx, or give a glob that leaves it out."
-                )
             else:
                 listing.sources.append(source)
     if not listing.sources:
         raise InputError(f"{path} holds no data files. Check the path.")
     return listing
+
+
+def refuse_unsupported(sources: Iterable[Source]) -> None:
+    for source in sources:
+        if _UNSUPPORTED.fullmatch(source.suffix):
+            raise source.error(
+                f"{source.suffix} files are not read. Save it as text (such as CSV or JSON "
+                "Lines) or as .xlsx, or give a glob that leaves it out."
+            )
 
 
 def _open(file: Path) -> IO[bytes]:
@@ -130,4 +142,4 @@ def digest(facts: Iterable[object]) -> str:
 
 def fingerprint(path: str) -> str:
     """A hash of the content of vectors or triples, wherever the files lie."""
-    return digest(source.digest() for source in discover(path, "utf-8", "data").sources)
+    return digest(source.digest() for source in discover(path, "utf-8", "data"))

@@ -1,10 +1,15 @@
 """Parses JSON, JSON Lines and YAML, within the limits."""
 
+import ast
 import json
 import re
+import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from types import SimpleNamespace
 from typing import Any
 
+import ijson
 import yaml
 
 from trainer.data.readers import limits
@@ -15,6 +20,8 @@ _JSON = json.JSONDecoder(
     parse_int=str, parse_float=str, parse_constant=lambda _: None, strict=False
 )
 _FILLED = re.compile(r"\S")
+_DEPTH = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
+_ITEM = re.compile(r"""('(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?|\})(\s++(?=['"{]))?""")
 # The base loader builds only strings, lists and dicts: no code runs, and "no" stays a word.
 _YAML = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
@@ -61,6 +68,51 @@ def _decode(source: Source, text: str, first_line: int) -> Iterator[Any]:
         ) from None
     except RecursionError:
         raise source.error("is nested past the limit for JSON. Flatten it.", first_line) from None
+
+
+def message_lists(source: Source) -> Iterator[Iterator[Any]]:
+    """The items of each list called "messages", streamed: an app's export can be gigabytes."""
+    pieces = (block.encode() for block in source.blocks())
+    stream = SimpleNamespace(read=lambda size: next(filter(None, pieces), b"") if size else b"")
+    events = ijson.basic_parse(stream, multiple_values=True)
+    with _streaming(source):
+        for event in events:
+            if event == ("map_key", "messages") and next(events)[0] == "start_array":
+                yield _items(source, events)
+
+
+def _items(source: Source, events: Iterator[tuple[str, Any]]) -> Iterator[Any]:
+    builder, depth = ijson.ObjectBuilder(), 0
+    with _streaming(source):
+        for event, value in events:
+            depth += _DEPTH.get(event, 0)
+            if depth < 0:
+                return
+            builder.event(event, value)
+            if not depth:
+                yield builder.value
+
+
+@contextmanager
+def _streaming(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except (ijson.JSONError, ValueError, ArithmeticError) as error:
+        cause = str(error).partition("\n")[0][:100]
+        raise source.error(f"is not valid JSON ({cause}). Export it again.") from None
+
+
+def listed_cell(source: Source, cell: str, line: int) -> Any:
+    """A list in a table's cell, as JSON or as pandas writes it."""
+    with suppress(ValueError, RecursionError):
+        return _JSON.decode(cell or "[]")
+    # NumPy leaves out the commas, and Python would run such strings together.
+    separated = _ITEM.sub(lambda item: item[1] + "," * bool(item[2]), cell)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # They concern odd escapes.
+            return ast.literal_eval(separated)
+    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+        raise source.error(f"{cell[:30]!r} is not a list in JSON. Correct it.", line) from None
 
 
 def yaml_values(source: Source) -> list[Any]:

@@ -1,19 +1,23 @@
-"""Which reader each file gets. A new format is a reader, and a line in each function here."""
+"""Which reader each file gets. A new format is a reader, listed and recognised here."""
 
 import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from trainer.data.readers import (
+    apps,
     chitchat,
     conv,
     cornell,
     dialogue_table,
+    empathetic,
     eou,
     limits,
     parallel,
     parlai,
+    parquet,
     records,
+    subtitles,
 )
 from trainer.data.readers.documents import looks_like_json
 from trainer.data.readers.source import Source
@@ -30,8 +34,12 @@ READERS: dict[str, Callable[..., Iterator[Conversation]]] = {
     "chitchat": chitchat.read,
     "cornell": cornell.read,
     "parallel": parallel.read,
+    "parquet": parquet.read,
+    "subtitles": subtitles.read,
+    "empathetic": empathetic.read,
+    **{name: app.read for name, app in apps.APPS.items()},
 }
-_TABLES = (".csv", ".tsv", ".xlsx")
+_TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 # Words in a file's name that make it the first of two, each with the words of the second.
 _PARTNERS = {
     "lines": ["conversations"],
@@ -57,7 +65,7 @@ _COMPANIONS = {
 
 
 class Part(NamedTuple):
-    """One or two files that are read together."""
+    """Files that are read together."""
 
     format: str
     sources: tuple[Source, ...]
@@ -74,6 +82,14 @@ def companions(sources: list[Source]) -> set[str]:
     }
 
 
+def schemas(sources: list[Source]) -> set[str]:
+    """The names of the files that describe a corpus laid out as Schema-Guided Dialogue is."""
+    if not any(re.fullmatch(r"dialogues_\d+\.json", source.filename) for source in sources):
+        return set()
+    described = ("schema.json", "dialog_acts.json", "requirements.txt")
+    return {source.name for source in sources if source.filename in described}
+
+
 def parts(sources: list[Source], chosen: str) -> list[Part]:
     if chosen not in ("auto", *READERS):
         raise InputError(f"data.format: {chosen!r} is not one of auto, {', '.join(READERS)}.")
@@ -81,6 +97,28 @@ def parts(sources: list[Source], chosen: str) -> list[Part]:
     taken = {source.name for part in paired for source in part.sources}
     single = [_single(source, chosen) for source in sources if source.name not in taken]
     return sorted(paired + single, key=lambda part: part.sources[0].parts)
+
+
+def refined(general: list[Part], chosen: str) -> list[Part]:
+    """Gives special kinds of table and JSON their own readers, and joins the files of one export.
+
+    This is a step of its own because fingerprints hold the names that `parts` gives.
+    """
+    groups: dict[object, tuple[str, list[Source]]] = {}
+    for index, (name, sources) in enumerate(general):
+        if chosen == "auto" and name in ("table", "json") and sources[0].suffix != ".xlsx":
+            name = _special(sources[0]) or name
+        folder = apps.shared_folder(name, sources[0])
+        groups.setdefault(index if folder is None else (name, folder), (name, []))[1].extend(
+            sources
+        )
+    return [Part(name, tuple(sources)) for name, sources in groups.values()]
+
+
+def _special(source: Source) -> str | None:
+    if subtitles.recognises(source):
+        return "subtitles"
+    return "empathetic" if empathetic.recognises(source) else apps.app_of(source)
 
 
 def _pairs(sources: list[Source]) -> Iterator[Part]:
@@ -121,7 +159,7 @@ def _single(source: Source, chosen: str) -> Part:
 
 def _recognise(source: Source) -> str:
     if source.suffix in _TABLES:
-        return "table"
+        return "parquet" if source.suffix == ".parquet" else "table"
     if source.suffix in (".yml", ".yaml"):
         return "yaml"
     if source.suffix in (".src", ".tgt", ".source", ".target"):

@@ -24,6 +24,10 @@ class ReadOptions(FileOptions):
     conversation_column: str = ""  # The conversation's id, where each row is a message.
     text_column: str = ""  # The message, where each row is a message.
     speaker_column: str = ""  # Who wrote the message, where each row is a message.
+    time_column: str = ""  # When the message was sent. none: keep the order of the file.
+    turns_column: str = ""  # The list of turns, where each row or record is a conversation.
+    date_order: str = "auto"  # dmy, mdy or ymd: how to read a date such as 03/01/24.
+    silence_hours: float = 6.0  # A longer pause in a chat starts a new conversation. 0: none does.
 
 
 @dataclass

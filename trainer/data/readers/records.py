@@ -1,157 +1,193 @@
-"""Dialogues in JSON and YAML, whose many layouts are a few shapes under different keys.
-
-This covers the reference forms, chat-completion messages, ShareGPT, Topical-Chat, LCCC, the CCM
-authors' files and ChatterBot.
-"""
+"""Finds the conversations in JSON, YAML and Parquet: a few shapes under many different keys."""
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache, partial
 from typing import Any
 
-from trainer.data.readers.dialogue_columns import column_remedy, dialogue_columns
+from trainer.data.readers import help_desks
 from trainer.data.readers.documents import json_values, yaml_values
-from trainer.data.readers.message_log import MessageLog
-from trainer.data.readers.record_keys import record_keys
+from trainer.data.readers.record_keys import RecordKeys
+from trainer.data.readers.record_messages import Place, RecordMessages
 from trainer.data.readers.source import Source
 from trainer.data.readers.splits import split_named
-from trainer.data.readers.turns import Conversation, ReadContext, Turn, alternating
-from trainer.errors import InputError
+from trainer.data.readers.turns import Conversation, ReadContext, alternating, scalar
 
-_RECORD_LISTS = re.compile("data|records|items|rows|examples|pairs|dialog(ue)?s|chats", re.I)
+_RECORD_LISTS = re.compile(
+    "data|records|items|rows|examples|pairs|dialog(ue)?s|chats|tickets?", re.I
+)
 _WRAPPER_DEPTH = 4
-_HALF_CHARACTER = re.compile("[\ud800-\udfff]")  # JSON can spell one, but UTF-8 cannot.
+
+Found = Iterable[Conversation]
 
 
 def read_json(context: ReadContext, source: Source) -> Iterator[Conversation]:
-    return _Records(context, source).read(json_values(source))
+    return read(context, source, json_values(source))
 
 
 def read_yaml(context: ReadContext, source: Source) -> Iterator[Conversation]:
-    return _Records(context, source).read((None, value) for value in yaml_values(source) if value)
+    return read(context, source, ((None, value) for value in yaml_values(source) if value))
 
 
-class _Records:
-    def __init__(self, context: ReadContext, source: Source) -> None:
+def read(
+    context: ReadContext, source: Source, values: Iterable[tuple[int | None, Any]]
+) -> Iterator[Conversation]:
+    """`values` are the file's top-level values, each with its line if it has one."""
+    inside = RecordMessages(context, source)
+    walker = _Walker(context, source, inside)
+    for inside.line, value in values:
+        yield from walker.walk(value, None, ())
+    yield from inside.fields.log.conversations()
+
+
+class _Walker:
+    def __init__(self, context: ReadContext, source: Source, inside: RecordMessages) -> None:
         self._context = context
         self._source = source
-        self._keys = lru_cache(256)(partial(record_keys, dialogue_columns(source, context.options)))
-        self._log = MessageLog(context, source)
-        self._line: int | None = None
+        self._inside = inside
+        self._log = inside.fields.log
+        self._sentence_key: str | None = None
 
-    def read(self, values: Iterable[tuple[int | None, Any]]) -> Iterator[Conversation]:
-        for line, value in values:
-            self._line = line
-            yield from self._walk(value, None, ())
-        yield from self._log.conversations()
-
-    def _walk(self, value: Any, split: str | None, path: tuple[Any, ...]) -> Iterator[Conversation]:
+    def walk(self, value: Any, split: str | None, place: Place) -> Found:
         """The conversations in a record, a list of turns, or any collection of those."""
-        if not isinstance(value, (dict, list)) or len(path) > _WRAPPER_DEPTH:
-            raise self._unknown(value, path)
+        if not isinstance(value, dict | list) or len(place) > _WRAPPER_DEPTH:
+            raise self._inside.unknown(value, place)
         if isinstance(value, dict):
-            yield from self._record(value, split, path)
-        elif sum(map(self._is_turn, value)) * 2 > len(value):
-            yield Conversation(self._turns(value, path), split)
-        else:
-            for index, item in enumerate(value):
-                yield from self._walk(item, split, (*path, index))
+            return self._record(value, split, place)
+        if value and set(map(type, value)) == {str}:
+            return [alternating(map(scalar, value), split)]
+        if sum(map(self._inside.is_turn, value)) * 2 > len(value):
+            return self._turn_list(value, split, place)
+        return self._collection(value, split, place)
 
-    def _record(
-        self, record: dict[str, Any], split: str | None, path: tuple[Any, ...]
-    ) -> Iterator[Conversation]:
-        keys = self._keys(tuple(record))
+    def _collection(self, items: list[Any], split: str | None, place: Place) -> Found:
+        for index, item in enumerate(items):
+            # YAML takes a conversation that lacks one dash for a single text.
+            if isinstance(item, str) and self._source.suffix in (".yml", ".yaml"):
+                self._context.dropped["malformed_entry"] += 1
+            else:
+                yield from self.walk(item, split, (*place, index))
+
+    def _turn_list(self, items: list[Any], split: str | None, place: Place) -> Found:
+        is_file = not place and (self._inside.line is None or self._source.suffix == ".json")
+        if isinstance(items[0], dict) and (is_file or (place and split_named(place[-1]))):
+            # Each is a row of a log or, with no speaker, a document, which is refused.
+            self._inside.fields.start_chat()
+            return self._collection(items, split, place)
+        return self._log.add_conversation(self._inside.turns(items, place), split)
+
+    def _record(self, record: dict[str, Any], split: str | None, place: Place) -> Found:
+        inside, keys = self._inside, self._inside.keys(record)
         if keys.split:
             split = split_named(record[keys.split]) or split
-        listed = [key for key in keys.turn_lists if isinstance(record[key], list)]
-        if "post" in keys.columns and (not listed or self._context.options.post_column):
-            post, reply = record[keys.columns["post"]], record[keys.columns["reply"]]
-            yield alternating([self._text(post, path), self._text(reply, path)], split)
-        elif listed:
-            yield from self._walk(record[listed[0]], split, (*path, listed[0]))
-        elif keys.columns:
-            row = {role: self._text(record[key], path) for role, key in keys.columns.items()}
-            self._log.add(row, self._line)
-        else:
-            for key in self._inner_keys(record, path):
-                yield from self._walk(record[key], split_named(key) or split, (*path, key))
+        if help_desks.is_intercom(record):
+            return self._log.add_conversation(help_desks.intercom(self._source, record), split)
+        if "message_tree_id" in record and isinstance(record.get("prompt"), dict):  # OASST
+            return self._log.add_conversation(inside.tree(record["prompt"], place), split)
+        if inside.is_tree(record):
+            return self._log.add_conversation(inside.tree(record, place), split)
+        is_pair = "reply" in keys.as_row
+        is_chosen = is_pair and self._context.options.post_column
+        if not is_chosen and (key := self._turns_key(record, keys, is_pair)):
+            return self._conversation(record, key, split, place)
+        if is_pair:
+            return self._pair(record, keys.as_row, split, place)
+        if keys.doubt:
+            raise keys.doubt
+        if roles := keys.as_row or (keys.as_turn if inside.has_speaker(record) else None):
+            inside.fields.add(inside.row(record, roles, place), inside.line, split)
+            return []
+        return (
+            conversation
+            for key in self._inner_keys(record, place)
+            for conversation in self.walk(record[key], split_named(key) or split, (*place, key))
+        )
 
-    def _inner_keys(self, record: dict[str, Any], path: tuple[Any, ...]) -> list[str]:
+    def _pair(
+        self, record: dict[str, Any], roles: dict[str, str], split: str | None, place: Place
+    ) -> Found:
+        post, reply = record[roles.get("post") or roles["instruction"]], record[roles["reply"]]
+        verdict = roles.get("approved", "")
+        is_rating = verdict == "kto_tag" or roles["reply"] == "completion"  # As TRL has it.
+        if is_rating and scalar(record.get(verdict)).lower() == "false":
+            self._context.dropped["rejected_reply"] += 1
+            return []
+        if "post" in roles and "history" not in roles and type(post) is type(reply) is str:
+            return [alternating([scalar(post), scalar(reply)], split)]
+        return self._log.add_conversation(self._inside.exchange(record, roles, place), split)
+
+    def _turns_key(self, record: dict[str, Any], keys: RecordKeys, is_pair: bool) -> str | None:
+        """The key of the record's turns: one with a usual name, or else the only one that fits."""
+        own_text = keys.as_turn.get("text") if self._inside.has_speaker(record) else None
+        for key in keys.turn_lists:
+            value = record[key]
+            if isinstance(value, list) and (key != own_text or self._is_spoken(value)):
+                return key
+            if isinstance(value, dict) and self._inside.has_speaker(value):
+                return key
+        if is_pair:
+            return None
+        lists = [key for key in keys.others if isinstance(record[key], list)]
+        if len(lists) == len(record) > 1 and "chosen" not in lists:  # Conversations by their ids.
+            return None
+        found = [key for key in lists if self._is_spoken(record[key]) and key != "rejected"]
+        if not (found or keys.as_turn):
+            found = [key for key in lists if self._inside.are_messages(record[key])]
+            found = found or [key for key in lists if self._are_sentences(record, key)]
+        if len(found) > 1:
+            raise self._source.error(
+                f"{' and '.join(map(repr, found[:6]))} could each be the turns. Choose one with "
+                f"{self._source.override(turns_column='NAME')}.",
+                self._inside.line,
+            )
+        return found[0] if found and not split_named(found[0]) else None
+
+    def _is_spoken(self, value: list[Any]) -> bool:
+        return self._inside.are_messages(value) and any(map(self._inside.has_speaker, value))
+
+    def _are_sentences(self, record: dict[str, Any], key: str) -> bool:
+        """Texts are turns, unless they are single words or could answer a text beside them."""
+        texts = record[key]
+        if not all(isinstance(text, str) for text in texts):
+            return False
+        has_prose = any(isinstance(v, str) and v.endswith(("?", "？")) for v in record.values())
+        if len(texts) > 1 and any(" " in text for text in texts) and not has_prose:
+            self._sentence_key = self._sentence_key or key
+            return True
+        return key == self._sentence_key
+
+    def _conversation(
+        self, record: dict[str, Any], key: str, split: str | None, place: Place
+    ) -> Found:
+        items, place = record[key], (*place, key)
+        if isinstance(items, dict):  # Hugging Face stores a list of records as a record of lists.
+            lists = {name: value for name, value in items.items() if isinstance(value, list)}
+            if len(set(map(len, lists.values()))) != 1:
+                raise self._inside.unknown(items, place)
+            items = [
+                dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=True)
+            ]
+        if key != "comments" or not self._inside.are_messages(items):
+            return self.walk(items, split, place)
+        opening = [record] if self._inside.has_speaker(record) else []
+        messages = self._inside.turns(opening + items, place)
+        help_desks.mark_zendesk_roles(record, messages)
+        return self._log.add_conversation(messages, split)
+
+    def _inner_keys(self, record: dict[str, Any], place: Place) -> list[str]:
         """The keys of a wrapper: splits or a list of records beside metadata, or else all ids."""
         inner = [key for key, value in record.items() if isinstance(value, dict | list)]
-        if named := [key for key in inner if split_named(key) or _RECORD_LISTS.fullmatch(key)]:
+        if named := [key for key in inner if split_named(key) or _RECORD_LISTS.fullmatch(str(key))]:
             if others := len(inner) - len(named):
                 self._context.dropped["other_json_section"] += others
             return named
+        if any(record[key] == [] for key in inner if key in ("comments", self._sentence_key)):
+            return []
         # Lists of strings under unknown keys may be one tokenised pair, not conversations.
-        is_small = len(inner) < 3 or bool(path) or (self._line or 1) > 1
-        if not record or len(inner) < len(record) or (is_small and _has_text_list(record)):
-            raise self._unknown(record, path)
+        is_small = len(inner) < 3 or bool(place) or (self._inside.line or 1) > 1
+        is_wrapper = len(inner) == len(record) or (len(inner) == 1 and not place)
+        if not record or not is_wrapper or (is_small and _has_text_list(record)):
+            raise self._inside.unknown(record, place)
         return inner
-
-    def _is_turn(self, item: Any) -> bool:
-        if not isinstance(item, dict):
-            return not isinstance(item, list)
-        keys = self._keys(tuple(item))
-        if keys.columns or not (keys.text or keys.tool_call):
-            return False
-        return bool(keys.speaker) or isinstance(item.get(keys.text), str)
-
-    def _turns(self, items: list[Any], path: tuple[Any, ...]) -> list[Turn]:
-        turns: list[Turn] = []
-        for index, item in enumerate(items):
-            if not isinstance(item, (dict, list)):
-                turns.append(Turn("AB"[len(turns) % 2], self._text(item, path)))
-                continue
-            keys = self._keys(tuple(item)) if self._is_turn(item) else None
-            # A whole file of {"text": ...} is a list of documents, not one conversation.
-            if isinstance(item, list) or not keys or not (path or keys.speaker):
-                raise self._unknown(item, (*path, index))
-            text = item.get(keys.text)
-            calls_tool = not text and item.get(keys.tool_call)
-            if self._context.is_speaker("tool" if calls_tool else item.get(keys.speaker)):
-                speaker = item.get(keys.speaker)
-                named = speaker.strip() if isinstance(speaker, str) else ""
-                turns.append(Turn(named or "AB"[len(turns) % 2], self._text(text, path)))
-        return turns
-
-    def _text(self, value: Any, path: tuple[Any, ...]) -> str:
-        if isinstance(value, list):
-            value = self._joined(value, path)
-        if isinstance(value, str):
-            return value.strip() if value.isascii() else _HALF_CHARACTER.sub("", value).strip()
-        if isinstance(value, dict):
-            raise self._unknown(value, path)
-        return "" if value is None else str(value).lower()
-
-    def _joined(self, parts: list[Any], path: tuple[Any, ...]) -> str:
-        """The text of a list of tokens, or of typed parts of which some are text."""
-        if set(map(type, parts)) <= {str}:
-            if len(parts) > 1 and " " in "".join(parts):
-                raise self._source.error(
-                    f"has a list of texts, {parts!r:.60}, where one text or its tokens should be. "
-                    "Give each pair a record of its own.",
-                    self._line,
-                )
-            return " ".join(parts)
-        if not all(isinstance(part, dict) and "type" in part for part in parts):
-            raise self._unknown(parts, path)
-        texts = [part["text"] for part in parts if isinstance(part.get("text"), str)]
-        if len(texts) < len(parts):
-            self._context.dropped["non_text_part"] += len(parts) - len(texts)
-        return " ".join(texts)
-
-    def _unknown(self, value: Any, path: tuple[Any, ...]) -> InputError:
-        place = " at " + "".join(f"[{step!r}]" for step in path) if path else ""
-        if isinstance(value, dict):
-            found = f"a record with the keys {[key[:30] for key in value][:12]}"
-        else:
-            found = "a nested list" if isinstance(value, list) else f"{value!r:.60}"
-        return self._source.error(
-            f'found {found}{place} where "post" and "reply", "turns" or "messages" should be. '
-            f"Are the texts under other keys? {column_remedy(self._source)}",
-            self._line,
-        )
 
 
 def _has_text_list(record: dict[str, Any]) -> bool:

@@ -5,7 +5,9 @@ import gzip
 import hashlib
 import io
 import lzma
+import shutil
 import tarfile
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -85,7 +87,7 @@ class Source:
         return PurePosixPath(self.filename).suffix
 
     def error(self, problem: str, line: int | None = None) -> InputError:
-        unit = "row" if self.suffix == ".xlsx" else "line"
+        unit = "row" if self.suffix in (".xlsx", ".parquet") else "line"
         return InputError(f"{self.name}{f', {unit} {line}' if line else ''}: {problem}")
 
     def key(self, option: str) -> str:
@@ -111,6 +113,19 @@ class Source:
                 f"cannot be read ({error}). Check the file, or copy it again."
             ) from None
 
+    @contextmanager
+    def open_seekable(self) -> Iterator[IO[bytes]]:
+        """The decompressed bytes with random access, which only a file on disk gives cheaply."""
+        with self.open() as stream:
+            if isinstance(getattr(stream, "raw", None), io.FileIO):
+                yield stream
+                return
+            with tempfile.TemporaryFile() as copy:
+                shutil.copyfileobj(stream, copy)
+                copy.flush()
+                copy.seek(0)
+                yield copy
+
     def stored_size(self) -> int:
         """Its size in bytes before it is decompressed."""
         with self.opener() as stream:
@@ -131,7 +146,7 @@ class Source:
                 content.update(block)
         return content.hexdigest()
 
-    def _blocks(self) -> Iterator[str]:
+    def blocks(self) -> Iterator[str]:
         """The text in pieces, with every line end as a line feed and no byte-order marks."""
         with self.open() as stream:
             try:
@@ -153,13 +168,13 @@ class Source:
     @cached_property
     def head(self) -> str:
         """The start of the text, enough to recognise its format."""
-        return next((block.lstrip("\n") for block in self._blocks() if block.strip()), "")
+        return next((block.lstrip("\n") for block in self.blocks() if block.strip()), "")
 
     def lines(self) -> Iterator[str]:
         """Every line, blank ones too, without its line end."""
         count, length = 0, 0
         unfinished: list[str] = []  # The pieces of a line that spans blocks.
-        for block in self._blocks():
+        for block in self.blocks():
             lines = block.split("\n")
             unfinished.append(lines[0])
             length += len(lines[0])
@@ -183,7 +198,7 @@ class Source:
 
     def text(self, limit: int) -> str:
         blocks, size = [], 0
-        for block in self._blocks():
+        for block in self.blocks():
             blocks.append(block)
             size += len(block)
             if size > limit:

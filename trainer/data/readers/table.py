@@ -32,6 +32,12 @@ class Table(NamedTuple):
     def filled_columns(self) -> list[int]:
         return [i for i, cells in enumerate(zip(*self.sample, strict=False)) if any(cells)]
 
+    def name(self, index: int) -> str:
+        """What the options call a column."""
+        if self.header and self.header[index]:
+            return self.header[index]
+        return chr(ord("A") + index) if index < 26 else str(index + 1)
+
     def first_row(self) -> str:
         """For messages."""
         return repr([cell[:30] for cell in (self.header or self.sample[0])[:12]])

@@ -33,7 +33,7 @@ def read_labelled_triples(path: str, options: TripleOptions) -> Iterator[tuple[T
 
 
 def _read(path: str, options: TripleOptions, dropped: Counter[str]) -> Iterator[Triple]:
-    sources = discover(path, options.encoding, "knowledge").sources
+    sources = discover(path, options.encoding, "knowledge")
     # The CCM authors' folder also holds dialogues and embeddings.
     resources = [source for source in sources if source.filename == "resource.txt"]
     for source in resources or sources:

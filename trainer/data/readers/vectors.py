@@ -39,7 +39,7 @@ def read_vectors(path: str, words: Sequence[str], encoding: str = "utf-8") -> np
 
 
 def _only_file(path: str, encoding: str) -> Source:
-    sources = discover(path, encoding, "data.vectors_").sources
+    sources = discover(path, encoding, "data.vectors_")
     if len(sources) > 1:
         names = ", ".join(source.parts[-1] for source in sources[:6])
         raise InputError(f"{path} holds several files ({names}). Give --vectors just one of them.")
