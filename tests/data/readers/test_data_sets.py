@@ -67,6 +67,11 @@ def test_each_list_of_messages_in_a_file_is_a_conversation(read):
     assert read("a.json", json_lines([[USER, BOT]] * 2)) == [["a", "b"]] * 2
 
 
+@pytest.mark.parametrize("top", [[], [["n", "log"]], [["Chats", ""], ["n", "log"]]])
+def test_messages_in_cells_need_no_usual_header(read, top):
+    assert read("a.csv", table([*top, ["x", json.dumps([USER, BOT])]])) == [["a", "b"]]
+
+
 def test_a_numpy_list_in_a_cell_keeps_its_turns_apart(read):
     rows = [["dialog", "act"], ["['Hi' \"It's me\"\n 'Bye']", "[1 2 1]"]]
     assert read("a.csv", table(rows)) == [["Hi", "It's me", "Bye"]]

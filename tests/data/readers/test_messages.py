@@ -165,6 +165,17 @@ def test_roles_name_the_speakers_only_where_one_side_answers(log):
     assert log(rows.format("user")) == ["Ann: a | Bo: b"]
 
 
+def test_a_name_is_one_speaker_however_it_is_typed(log):
+    assert log("from,text\nZoë,a\nZOE\u0308:,b\nBo,c\n") == ["Zoë: a. b | Bo: c"]
+
+
+def test_numbers_count_as_pandas_and_spreadsheets_write_them(log):
+    assert log("chat;turn;from;text\n1;1,0E+01;Bo;b\n1;9.0;Ann;a\nTotal;19;;\n") == [
+        "Ann: a | Bo: b"
+    ]
+    assert log("id;parent_id;from;text\n2;1,0;Bo;b\n1;;Ann;a\n") == ["Ann: a | Bo: b"]
+
+
 def test_a_name_tells_the_side_only_if_it_is_a_role():
     assert {side_of(name) for name in ["assistant", "Agent", "SYSTEM", "gpt"]} == {"answering"}
     assert {side_of(name) for name in ["USER", "end-user", "prompter", "human"]} == {"asking"}

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from trainer.data.readers import limits
 from trainer.data.readers.options import FileOptions
@@ -22,6 +22,7 @@ def ranked(names: str) -> list[set[str]]:
     return [{name} for name in names.split()]
 
 
+@lru_cache(1024)
 def plain(name: str) -> str:
     """A name without case, spaces or punctuation."""
     normal = unicodedata.normalize("NFKC", name[: limits.NAME_CHARACTERS])

@@ -1,5 +1,6 @@
 """Dialogues in CSV, TSV and xlsx: a pair, a message or a whole conversation in each row."""
 
+import itertools
 from collections.abc import Iterator
 
 from trainer.data.readers import records, unnamed_columns
@@ -12,15 +13,18 @@ from trainer.data.readers.splits import split_named
 from trainer.data.readers.table import Table, read_table
 from trainer.data.readers.turns import Conversation, ReadContext, alternating
 
+_LISTS = {"[{", "[[", '["', "['"}
+
 
 def read(context: ReadContext, source: Source) -> Iterator[Conversation]:
     known = dialogue_columns(source, context.options)
     table = read_table(source, context.options, known, context.dropped)
     if not table.sample:
         return iter([])
-    lists = _list_columns(table, context.options.turns_column)
+    headed = table if table.header else _with_header_above_lists(table)
+    lists = _list_columns(headed, context.options.turns_column)
     if lists or "input" in (table.columns or {}) or _is_rated(table):
-        return _records(context, source, table, lists)
+        return _records(context, source, headed, lists)
     columns = table.columns or unnamed_columns.guess(source, table, known, context.options)
     if "text" in columns:
         return _log(context, source, table, columns)
@@ -55,18 +59,28 @@ def _log(
     return fields.log.conversations()
 
 
+def _start(cell: str) -> str:
+    return "".join(cell[:40].split())[:2]
+
+
+def _with_header_above_lists(table: Table) -> Table:
+    """Lists of turns show where the data starts, whatever their column is called."""
+    has_lists = (not _LISTS.isdisjoint(map(_start, cells)) for cells in table.sample[:10])
+    at = next((index for index, found in enumerate(has_lists) if found), 0)
+    header = table.sample[at - 1] if at else [""] * len(table.sample[0])
+    return Table(header, table.columns, table.sample[at:], itertools.islice(table.rows, at, None))
+
+
 def _list_columns(table: Table, chosen: str) -> list[int]:
     """The columns whose cells are lists of turns, as when a data set is saved from pandas."""
-    header, *rows = [table.header, *table.sample] if table.header else table.sample
     roles = {index: role for role, index in (table.columns or {}).items()}
     names = [plain(chosen)] if chosen else [*TURN_LISTS.split(), "history"]
     found = []
-    for index, (name, *cells) in enumerate(zip(header, *rows, strict=False)):
+    for index, (name, *cells) in enumerate(zip(table.header, *table.sample, strict=False)):
         is_named = plain(name) in names and roles.get(index) not in ("text", "conversation")
         is_open = roles.get(index) in ("post", "reply") or not roles
-        starts = {"".join(cell[:40].split())[:2] for cell in cells if cell}
-        wanted = {"[{", "[]", *(["[[", '["', "['"] if is_named else [])}
-        if (is_named or is_open) and starts - {"[]"} and starts <= wanted and name[:1] != "[":
+        starts = {_start(cell) for cell in cells if cell and cell != name} - {"[]"}
+        if (is_named or is_open) and starts and starts <= (_LISTS if is_named else {"[{"}):
             found.append(index)
     return found
 
@@ -74,7 +88,7 @@ def _list_columns(table: Table, chosen: str) -> list[int]:
 def _records(
     context: ReadContext, source: Source, table: Table, lists: list[int]
 ) -> Iterator[Conversation]:
-    header = table.header or next(table.rows)[1]
+    header = [table.name(index) for index in range(len(table.sample[0]))]
     wanted = {*lists, *(table.columns or {}).values()}
     wanted |= {index for index, name in enumerate(header) if plain(name) == "split"}
 

@@ -23,6 +23,7 @@ _DIRECTIONS = {
 _NOTE = re.compile(r"(internal|private)(note|comment|message)?|note(and\w+)?|whisper")
 _NOTICES = ("service", "event", "activity", "notification")
 _MEDIA = ("image", "photo", "video", "audio", "voice", "sticker", "file", "attachment", "media")
+_NUMBER = re.compile(r"\d{1,20}([.,]\d{1,20})?([eE]\+?\d\d?)?")
 _NO_LINK = ("", "null", "none", "nan", "na", "-1")
 
 
@@ -39,7 +40,7 @@ class MessageFields:
 
     def note_columns(self, names: dict[str, str]) -> None:
         """Takes what the columns' names, by role, say about the whole log."""
-        if name := names.get("time") or names.get("date"):
+        if name := names.get("time") or names.get("date") or names.get("number"):
             self.log.times.name = name
         self.log.is_tree |= "parent" in names
         has_notes = "public" in names or "private" in names
@@ -49,6 +50,8 @@ class MessageFields:
     def add(self, row: dict[str, str], line: int | None, split: str | None = None) -> None:
         """Adds a row of a log. `split` is that of the section that the row stands in."""
         message, stated = self.message(row, line), split_named(row.get("split")) or split
+        if not (message.text or message.speaker) and row.keys() & {"speaker", "role"}:
+            message.not_speech = message.not_speech or "empty_row"  # Such as a line of totals.
         chat: Hashable = (row.get("conversation"), split)
         if "conversation" not in row:
             chat = (self._conversation_number(row.get("number", "")), stated)
@@ -68,20 +71,20 @@ class MessageFields:
             speaker := row.get("role") or row.get("speaker")
         ):  # Most have no more.
             return Message(speaker, text, role=speaker if "role" in row else "")
-        link = (row.get("parent") or row.get("link", "")).removesuffix(".0")
+        link = _id(row.get("parent") or row.get("link", ""))
         return Message(
             speaker=row.get("speaker") or row.get("role", ""),
             text=html.unescape(text) if self._is_tweets else text,
             time=self._time(row),
             not_speech=self._not_speech(row, line),
-            id=row.get("id", "").removesuffix(".0"),
+            id=_id(row.get("id", "")),
             reply_to="" if link.lower() in _NO_LINK or "id" not in row else link,
             role="" if self._options.speaker_column else _role(row),
         )
 
     def _conversation_number(self, turn: str) -> int:
         """With no conversation column, a conversation begins where the turn numbers start again."""
-        if turn.isdecimal():
+        if turn := _number(turn):
             first, last = self._numbers or [float(turn)] * 2
             self._restarts += first == float(turn) < last
             self._numbers = [first, float(turn)]
@@ -91,13 +94,13 @@ class MessageFields:
         time, date, number = row.get("time", ""), row.get("date", ""), row.get("number", "")
         # A turn number is the surer order, but only times show where an undivided log falls silent.
         prefers_time = self._options.time_column or ("conversation" not in row and (time or date))
-        if number and not prefers_time and _is_number(number):
+        if not prefers_time and (number := _number(number)):
             return number
         if date and time and (len(time) < 6 or ":" in time[:3]):  # Only the time of day.
             return f"{date.removesuffix(' 00:00:00')} {time}"
         if "time" in row or "date" in row:
             return time or date
-        return position if _is_number(position := row.get("position", "")) else ""
+        return _number(row.get("position", ""))
 
     def _not_speech(self, row: dict[str, str], line: int | None) -> str:
         kind = plain(row["kind"]) if "kind" in row else ""
@@ -133,5 +136,11 @@ def _role(row: dict[str, str]) -> str:
     return _DIRECTIONS.get(row.get("inbound", "").lower(), "")
 
 
-def _is_number(cell: str) -> bool:
-    return cell.replace(".", "", 1).isdecimal()
+def _number(cell: str) -> str:
+    """The cell with a decimal point, if it is a number."""
+    return cell.replace(",", ".") if _NUMBER.fullmatch(cell) else ""
+
+
+def _id(cell: str) -> str:
+    """pandas writes ids as 2.0 in a column that has gaps."""
+    return cell[:-2] if cell.endswith((".0", ",0")) else cell

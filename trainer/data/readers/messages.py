@@ -12,7 +12,7 @@ import numpy as np
 
 from trainer.data.readers import threads
 from trainer.data.readers.ordering import TimeColumn
-from trainer.data.readers.roles import backstage_reason, side_of
+from trainer.data.readers.roles import backstage_reason, identity, side_of
 from trainer.data.readers.source import Source
 from trainer.data.readers.turns import Conversation, Message, ReadContext
 from trainer.errors import InputError
@@ -87,7 +87,7 @@ class MessageLog:
         if message.not_speech:
             self._context.dropped[message.not_speech] += 1
             if message.not_speech == "internal_note":
-                self._staff.add(message.speaker)
+                self._staff.add(identity(message.speaker))
         return not message.not_speech
 
     def _note_parties(self, messages: list[Message]) -> None:
@@ -97,8 +97,10 @@ class MessageLog:
     def _finish(self, chat: _Chat) -> list[Conversation]:
         speakers = self._speakers(chat.messages)
         silent = self._backstage(speakers)
+        spellings: dict[str, str] = {}
         for message, speaker in zip(chat.messages, speakers, strict=True):
-            message.speaker, message.not_speech = speaker, silent.get(speaker, "")
+            message.speaker = spellings.setdefault(identity(speaker), speaker)
+            message.not_speech = silent.get(speaker, "")
         spoken = list(filter(self._is_speech, chat.messages)) if silent else chat.messages
         is_whole = chat.is_delimited and len(spoken) <= threads.LONGEST
         silence = 0 if is_whole else 3600 * self._context.options.silence_hours
@@ -117,16 +119,18 @@ class MessageLog:
             names = [m.role if backstage_reason(m.role) else name for m, name in pairs]
         if self.is_help_desk and all(names) and not _has_answering(set(names)):
             people = (name for name in names if not backstage_reason(name))
-            customer = next((name for name in people if name not in self._staff), None)
-            sides = {name: "customer" if name == customer else "agent" for name in _parties(names)}
-            return [sides.get(name, name) for name in names]
+            customer = next((p for p in map(identity, people) if p not in self._staff), None)
+            sides = {p: "customer" if p == customer else "agent" for p in _parties(names)}
+            return [sides.get(identity(name), name) for name in names]
         return names
 
     def _backstage(self, speakers: list[str]) -> dict[str, str]:
         """The roles to drop, with reasons. One that takes turns with a lone party is a speaker."""
         silent = {name: reason for name in set(speakers) if (reason := backstage_reason(name))}
         if silent and len(parties := _parties(speakers)) == 1:
-            answers = [name for last, name in itertools.pairwise(speakers) if last in parties]
+            answers = [
+                name for last, name in itertools.pairwise(speakers) if identity(last) in parties
+            ]
             # Where others do the answering, a single "system" line is a notice, not a reply.
             least = 2 if self._has_two_parties else 1
             return {name: reason for name, reason in silent.items() if answers.count(name) < least}
@@ -134,7 +138,7 @@ class MessageLog:
 
 
 def _parties(speakers: Iterable[str]) -> set[str]:
-    return {name for name in set(speakers) if not backstage_reason(name)}
+    return {identity(name) for name in set(speakers) if not backstage_reason(name)}
 
 
 def _has_answering(speakers: set[str]) -> bool:

@@ -1,8 +1,10 @@
 """What a speaker's name says about their part in a conversation."""
 
+import unicodedata
 from functools import lru_cache
 from typing import Literal
 
+from trainer.data.readers import limits
 from trainer.data.readers.columns import plain
 
 Side = Literal["asking", "answering"]
@@ -32,3 +34,11 @@ def side_of(speaker: str) -> Side | None:
 def backstage_reason(speaker: str) -> str | None:
     """For a role that usually writes prompts or tool results, the reason to drop its messages."""
     return _BACKSTAGE.get(plain(speaker))
+
+
+@lru_cache(4096)
+def identity(speaker: str) -> str:
+    """Equal for the spellings of one name in a log that was typed: "Ann", "ANN", "Ann:"."""
+    if len(speaker) > limits.NAME_CHARACTERS:
+        return speaker
+    return unicodedata.normalize("NFKC", speaker).casefold().rstrip(".: ")

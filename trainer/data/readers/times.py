@@ -46,7 +46,8 @@ def seconds(written: str, date_order: str) -> float:
 
 def has_numeric_date(written: str) -> bool:
     """Whether `date_order` can matter."""
-    return bool(date := _DATE.search(written[:_LONGEST])) and len(date[1]) < 3
+    date = _DATE.search(written[:_LONGEST])
+    return date is not None and len(date[1]) < 3
 
 
 def is_time(text: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from trainer.data.readers.apps.layout import OtherFiles, expected_layout
+from trainer.data.readers.columns import plain
 from trainer.data.readers.dialogue_columns import dialogue_columns
 from trainer.data.readers.documents import looks_like_json, message_lists
 from trainer.data.readers.messages import MessageLog
@@ -49,7 +50,7 @@ def read(context: ReadContext, source: Source) -> Iterator[Conversation]:
 
 def _message(record: dict[str, Any]) -> Message:
     text = scalar(record["content"])
-    is_speech = record["type"] in ("Default", "Reply")
+    is_speech = plain(record["type"]) in ("default", "reply")
     return Message(
         speaker=scalar(record["author"]["name"]),
         text=text,

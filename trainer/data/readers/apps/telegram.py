@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from trainer.data.readers.apps.layout import OtherFiles, expected_layout
+from trainer.data.readers.columns import plain
 from trainer.data.readers.documents import message_lists
 from trainer.data.readers.messages import MessageLog
 from trainer.data.readers.source import Source
@@ -59,7 +60,7 @@ def _message(record: dict[str, Any]) -> Message:
     if isinstance(text, list):  # Links and styled words are records among plain strings.
         text = "".join(part if isinstance(part, str) else part["text"] for part in text)
     reason = "" if scalar(text) else "media"
-    if record.get("type", "message") != "message":
+    if plain(record.get("type", "message")) != "message":
         reason = "service_message"
     elif "forwarded_from" in record:
         reason = "forwarded_message"
