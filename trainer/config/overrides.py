@@ -130,9 +130,11 @@ def _checked(value: Any, field: dataclasses.Field, where: str) -> Any:
             raise InputError(f"{where} must be one of {choices}, not {value!r}.")
         return value
     if origin is tuple:
+        item_kind = typing.get_args(kind)[0]
         if not isinstance(value, list | tuple):
-            raise InputError(f"{where} must be a list such as [8, 16], not {value!r}.")
-        return tuple(_scalar(item, int, field, where) for item in value)
+            example = "[8, 16]" if item_kind is int else '["one", "two"]'
+            raise InputError(f"{where} must be a list such as {example}, not {value!r}.")
+        return tuple(_scalar(item, item_kind, field, where) for item in value)
     return _scalar(value, kind, field, where)
 
 

@@ -22,10 +22,14 @@ class DataConfig(ReadOptions, hyperparams.Config):
     vectors: str = ""
     vectors_encoding: str = "utf-8"
     vector_size: int = within(64, 2, _WIDEST)
-    max_post_words: int = within(40, 1, 1000)
-    max_reply_words: int = within(40, 1, 500)
+    reply_as: str = "auto"
+    history_turns: int = within(12, 0, 49)
+    max_post_words: int = within(64, 1, 1000)
+    max_reply_words: int = within(80, 1, 500)
+    public_details: tuple[str, ...] = ()
+    tokenizer: Literal["lossless", "format_1"] = "lossless"
     min_count: int = within(3, 1)
-    max_vocabulary: int = within(50_000, 1)
+    max_vocabulary: int = within(50_000, 1, 1_000_000)
     linked_only: bool = False
     held_out_share: float = within(0.05, 0, 0.3)
     held_out_pairs: int = within(5000, 1)
@@ -39,6 +43,7 @@ class ModelConfig(hyperparams.Config):
     cutoffs: tuple[int, ...] = within((1024, 4096), 4)
     dropout: float = within(0.2, 0, 0.9)
     sinh_encoder: bool = False
+    copy: bool = True
 
 
 @dataclass
@@ -78,6 +83,7 @@ class TrainConfig(hyperparams.Config):
     weight_decay: float = within(0.12)
     warmup: float = within(0.03, 0, 1)
     clip_norm: float = within(1.0, 1e-6)
+    word_dropout: float = within(0.1, 0, 0.9)
     blank_posts: float = within(0.0, 0, 0.9)
     keep: Literal["best", "last"] = "best"
     patience: int = within(3)
@@ -113,7 +119,7 @@ class DecodeConfig(hyperparams.Config):
     top_p: float = within(1.0, 1e-6, 1)
     beam_size: int = within(1, 1, 1000)
     min_words: int = within(1, 1)
-    max_words: int = within(40, 1, 500)
+    max_words: int = within(80, 1, 500)
     no_repeat: int = within(3, 0, 10)
     length_bonus: float = within(0.0)
     anti_lm_weight: float = within(0.0, 0, 1)

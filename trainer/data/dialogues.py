@@ -1,7 +1,8 @@
-"""A corpus, ready for any model: its pairs as ids and its lexicon."""
+"""A corpus, ready for any model: its turns as ids, and its lexicon."""
 
 import tempfile
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,30 +16,43 @@ from trainer.data.readers import Corpus
 from trainer.data.sampling import sample_rows
 from trainer.data.sentences import Pairs
 from trainer.data.splits import new_pairs, split_pairs
-from trainer.data.turns import read_turns
-from trainer.data.vocabulary import build_lexicon
+from trainer.data.turn_store import TurnStore
+from trainer.data.turns import Turns, read_turns
+from trainer.data.vocabulary import build_vocabulary
+
+MOST_TURNS = 50  # Of a held-out post's text.
+_NAMED_SPEAKERS = 5
 
 
 @dataclass(frozen=True)
 class HeldOut:
     """Pairs that are also kept as text, since a model is evaluated from text to text."""
 
-    pairs: Pairs
-    posts: list[str]
+    store: TurnStore
+    posts: list[str]  # The conversation so far, as a signature takes it.
     replies: list[str]
+    conversations: np.ndarray  # A number that the pairs of one conversation share.
+
+    @property
+    def pairs(self) -> Pairs:
+        return self.store.pairs
 
     def take(self, rows: np.ndarray) -> "HeldOut":
         posts, replies = ([side[row] for row in rows] for side in (self.posts, self.replies))
-        return HeldOut(self.pairs.take(rows), posts, replies)
+        return HeldOut(self.store.take(rows), posts, replies, self.conversations[rows])
 
 
 @dataclass(frozen=True)
 class Dialogues:
     lexicon: Lexicon
-    train: Pairs
+    training: TurnStore
     valid: HeldOut
     test: HeldOut
     report: dict[str, Any]  # What was read, kept and dropped.
+
+    @property
+    def train(self) -> Pairs:
+        return self.training.pairs
 
 
 def prepare_dialogues(
@@ -47,39 +61,29 @@ def prepare_dialogues(
     parent: Lexicon | None = None,
     trained: TrainedPairs = NO_PAIRS,
 ) -> Dialogues:
-    """`parent` is the vocabulary to keep, and `trained` the pairs that may not be held out."""
+    """`parent` is the vocabulary to extend, and `trained` the pairs that may not be held out."""
     dropped: Counter[str] = Counter()
     with tempfile.TemporaryFile() as spool:
-        turns = read_turns(corpus, _longest(config, trained), spool)
+        turns = read_turns(corpus, config.reply_as, _longest(config, trained), spool)
         splits = split_pairs(turns, config, trained, dropped)
-        valid, test = splits["valid"], splits["test"]
-        valid_texts = turns.texts(valid), turns.texts(valid + 1)
-        test_texts = turns.texts(test), turns.texts(test + 1)
-        first = splits["train"][:3]
-        examples = list(zip(turns.texts(first), turns.texts(first + 1), strict=True))
-    pairs = {
-        name: Pairs(
-            turns.sentences.take(posts, last=config.max_post_words), turns.sentences.take(posts + 1)
+        lexicon, ids, pseudonyms, details = build_vocabulary(turns, splits["train"], config, parent)
+        training = _store(turns, splits["train"], ids, config)
+        valid, test = (
+            _held_out(turns, splits[name], ids, config, pseudonyms) for name in ("valid", "test")
         )
-        for name, posts in splits.items()
-    }
-    forms, private_details = turns.forms, turns.private_details
-    del turns  # As large as the pairs themselves.
-    lexicon, ids = build_lexicon(forms, pairs["train"], config, parent)
-    pairs = {name: split.renumbered(ids) for name, split in pairs.items()}
     report = {
         "pairs": {name: len(posts) for name, posts in splits.items()},
         "vocabulary": lexicon.size,
         "dropped": dict(dropped + corpus.dropped),
-        "private_details_removed": private_details,
-        "reply_tokens": len(pairs["train"].replies.ids) + len(pairs["train"].replies),
+        "details": details,
+        "replies_of": _commonest(turns.speakers[True]),
+        "not_replies_of": _commonest(turns.speakers[False]),
+        "reply_tokens": int(training.turns.lengths[training.replies].sum()) + len(training),
         "vectors": "given" if config.vectors else "computed",
         "files": [file._asdict() for file in corpus.files],
         "ignored_files": corpus.ignored,
-        "examples": examples,
     }
-    held_out = HeldOut(pairs["valid"], *valid_texts), HeldOut(pairs["test"], *test_texts)
-    return Dialogues(lexicon, pairs["train"], *held_out, report)
+    return Dialogues(lexicon, training, valid, test, report)
 
 
 def read_held_out(
@@ -88,15 +92,57 @@ def read_held_out(
     """Pairs of another corpus to measure a run on, and how many were left out, by reason."""
     dropped: Counter[str] = Counter()
     with tempfile.TemporaryFile() as spool:
-        turns = read_turns(corpus, _longest(config, trained), spool)
+        turns = read_turns(corpus, config.reply_as, _longest(config, trained), spool)
         posts = new_pairs(turns, config, trained, dropped)
         dropped["over_held_out_pairs"] = len(posts) - config.held_out_pairs
         posts = posts[sample_rows(len(posts), config.held_out_pairs, seed=0)]
-        texts = turns.texts(posts), turns.texts(posts + 1)
-    pairs = Pairs(*(lexicon.encode(text.words(side)) for side in texts))
-    return HeldOut(pairs, *texts), dict(dropped + corpus.dropped)
+        pairs = _held_out(turns, posts, lexicon.encode([turns.words]).ids, config, {})
+    return pairs, dict(dropped + corpus.dropped)
 
 
 def _longest(config: DataConfig, trained: TrainedPairs) -> int:
     """How many words of a turn are needed: one more than a reply may have shows that it is long."""
     return max(config.max_post_words, config.max_reply_words + 1, trained.post_words.max(initial=0))
+
+
+def _store(turns: Turns, posts: np.ndarray, ids: np.ndarray, config: DataConfig) -> TurnStore:
+    rows = np.flatnonzero(np.isin(turns.conversations, turns.conversations[posts]))
+    places = np.searchsorted(rows, posts).astype(np.int32)
+    sentences = turns.sentences.take(rows).renumbered(ids[turns.word_ids])
+    return TurnStore(sentences, places, places + 1, turns.depths[posts], config.max_post_words)
+
+
+def _held_out(
+    turns: Turns,
+    posts: np.ndarray,
+    ids: np.ndarray,
+    config: DataConfig,
+    pseudonyms: Mapping[str, str],
+) -> HeldOut:
+    windows = [range(post - min(turns.depths[post], MOST_TURNS - 1), post + 1) for post in posts]
+    rows = np.unique([*(row for window in windows for row in window), *(posts + 1)])
+    texts = dict(zip(rows.tolist(), disguised(turns.texts(rows), pseudonyms), strict=True))
+    return HeldOut(
+        _store(turns, posts, ids, config),
+        [text.TURN_SEPARATOR.join(texts[row] for row in window) for window in windows],
+        [texts[post + 1] for post in posts.tolist()],
+        turns.conversations[posts],
+    )
+
+
+def disguised(texts: list[str], pseudonyms: Mapping[str, str]) -> list[str]:
+    """The texts with a made-up detail in place of each private one."""
+    found, rows = text.pieces(text.as_tensor(texts))
+    pieces, words = text.as_strings(found), text.as_strings(text.to_words(found))
+    bounds = np.searchsorted(rows.numpy(), np.arange(len(texts) + 1))
+    result = list(texts)
+    for at, word in enumerate(words):
+        if word in pseudonyms:
+            pieces[at] = " " * pieces[at].startswith(" ") + pseudonyms[word]
+    for row in np.unique(rows.numpy()[[word in pseudonyms for word in words]]).tolist():
+        result[row] = "".join(pieces[bounds[row] : bounds[row + 1]]).replace(text.DASH, "-")
+    return result
+
+
+def _commonest(speakers: Counter[str]) -> list[str]:
+    return [name for name, _ in speakers.most_common(_NAMED_SPEAKERS)]

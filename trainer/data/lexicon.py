@@ -10,10 +10,26 @@ from trainer.data.sentences import UNKNOWN, Sentences
 
 
 @dataclass(frozen=True)
+class Exceptions:
+    """How a word is written after certain others, where the detokeniser's rules are wrong."""
+
+    keys: np.ndarray  # As `detokenizer.context_keys` gives them.
+    pieces: list[str]
+
+    def over(self, older: "Exceptions") -> "Exceptions":
+        both = dict(zip([*older.keys, *self.keys], older.pieces + self.pieces, strict=True))
+        return Exceptions(np.array(list(both), np.int64), list(both.values()))
+
+
+NO_EXCEPTIONS = Exceptions(np.zeros(0, np.int64), [])
+
+
+@dataclass(frozen=True)
 class Lexicon:
     """A word's id is its position in `words`.
 
-    The first `size` words are the vocabulary: the three marks, then words from common to rare.
+    The first `size` words are the vocabulary: the marks, the placeholders, then words from common
+    to rare.
     The rest are too rare to generate or are only held out; metrics and graphs still use them.
     """
 
@@ -21,6 +37,7 @@ class Lexicon:
     counts: np.ndarray  # In the training pairs, over posts and replies.
     size: int
     spellings: list[str]  # The vocabulary, cased as it is written within a sentence.
+    exceptions: Exceptions = NO_EXCEPTIONS
 
     @cached_property
     def index(self) -> dict[str, int]:

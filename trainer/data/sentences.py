@@ -12,7 +12,17 @@ from scipy import sparse
 PAD, END, UNKNOWN = 0, 1, 2
 MARKS = ("<pad>", "<end>", "<unk>")
 
+# A word outside the vocabulary has an id of its own, plus this much for each step of its kind.
+KIND_STEP = 2**27
+
+_ODD = np.uint64(0x9E3779B97F4A7C15)
 _ROWS_AT_ONCE = 100_000  # Bounds the memory of index arrays on a large corpus.
+
+
+def hashed(first: np.ndarray, second: np.ndarray | int) -> np.ndarray:
+    """A 64-bit hash of each two whole numbers, of which the first is a hash already, or 0."""
+    mixed = (first + np.asarray(second).astype(np.uint64) + np.uint64(1)) * _ODD
+    return (mixed ^ (mixed >> np.uint64(32))) * _ODD
 
 
 @dataclass(frozen=True)

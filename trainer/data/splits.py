@@ -6,11 +6,12 @@ import numpy as np
 
 from trainer.config.schema import DataConfig
 from trainer.data.lineage import TrainedPairs
-from trainer.data.sentences import Pairs
+from trainer.data.near_copies import near_copies
 from trainer.data.turns import SPLITS, Turns
 from trainer.errors import InputError
 
 _STOCK_PHRASE_WORDS = 5  # Anyone may say a reply this short, so it is no sign of a leak.
+_MOST_COPIED = 0.8
 
 
 def split_pairs(
@@ -22,16 +23,18 @@ def split_pairs(
     # With no train split, as when a corpus's sample is named valid.txt, names say nothing.
     named = turns.splits if (turns.splits == 0).any() else np.zeros_like(turns.splits)
     given = [name for at, name in enumerate(SPLITS) if (named == at).any()]
+    # The same reply to the same post is another example if the conversation before it differs.
+    splits = {name: posts[named[posts] == SPLITS.index(name)] for name in given}
     splits = {
-        name: _without_duplicates(turns, posts[named[posts] == SPLITS.index(name)], dropped)
-        for name in given
+        name: _first(of, turns.history_digests[of + 1], dropped) for name, of in splits.items()
     }
     if not len(splits.get("train", [])):
-        raise InputError(_nothing_to_train_on(config, dropped))
+        raise InputError(_nothing_to_train_on(turns, config, dropped))
     missing = [name for name in SPLITS if name not in given]
     splits |= _cut(turns, splits["train"], missing, config, seen)
     for name in SPLITS[1:]:
-        splits[name] = _without_leaks(turns, splits[name], splits["train"], dropped)
+        distinct = _first(splits[name], _pair_digests(turns, splits[name]), dropped)
+        splits[name] = _without_leaks(turns, distinct, splits["train"], dropped)
         splits[name] = _drop(splits[name], seen[splits[name]], "pair_in_ancestor", dropped)
         if not len(splits[name]):
             raise InputError(
@@ -47,7 +50,8 @@ def new_pairs(
 ) -> np.ndarray:
     """The posts of the pairs that are not among `trained`: of the test split, if one is named."""
     posts, test = _usable_pairs(turns, config, dropped), turns.splits == SPLITS.index("test")
-    posts = _without_duplicates(turns, posts[test[posts]] if test.any() else posts, dropped)
+    posts = posts[test[posts]] if test.any() else posts
+    posts = _first(posts, _pair_digests(turns, posts), dropped)
     posts = _drop(posts, _trained_on(turns, posts, trained)[posts], "pair_in_train", dropped)
     if not len(posts):
         raise InputError(
@@ -61,22 +65,22 @@ def _trained_on(turns: Turns, posts: np.ndarray, trained: TrainedPairs) -> np.nd
     """[turns]: whether the turn and the next one are a pair among `trained`."""
     seen = np.zeros(len(turns.digests), bool)
     if len(trained.digests):
-        pairs = Pairs(turns.sentences.take(posts), turns.sentences.take(posts + 1))
-        seen[posts] = trained.holds(pairs, turns.forms)
+        seen[posts] = trained.holds(turns, posts)
     return seen
 
 
 def _usable_pairs(turns: Turns, config: DataConfig, dropped: Counter[str]) -> np.ndarray:
     lengths = turns.sentences.lengths
     posts = np.flatnonzero(turns.conversations[:-1] == turns.conversations[1:])
+    posts = posts[turns.answers[posts + 1]]
     dropped["no_reply"] += int((np.bincount(turns.conversations) == 1).sum())
     posts = _drop(posts, (lengths[posts] == 0) | (lengths[posts + 1] == 0), "empty", dropped)
     return _drop(posts, lengths[posts + 1] > config.max_reply_words, "long_reply", dropped)
 
 
-def _without_duplicates(turns: Turns, posts: np.ndarray, dropped: Counter[str]) -> np.ndarray:
+def _first(posts: np.ndarray, digests: np.ndarray, dropped: Counter[str]) -> np.ndarray:
     repeated = np.ones(len(posts), bool)
-    repeated[np.unique(_pair_digests(turns, posts), return_index=True)[1]] = False
+    repeated[np.unique(digests, return_index=True)[1]] = False
     return _drop(posts, repeated, "duplicate", dropped)
 
 
@@ -85,6 +89,13 @@ def _without_leaks(
 ) -> np.ndarray:
     seen = np.isin(_pair_digests(turns, posts), _pair_digests(turns, train))
     posts = _drop(posts, seen, "pair_in_train", dropped)
+    if len(posts):
+        held_out, known = (np.unique(turns.conversations[part]) for part in (posts, train))
+        copied = np.isin(turns.conversations[posts], near_copies(turns, held_out, known))
+        # Where all are alike, as when they come from a few templates, that is the task itself.
+        posts = (
+            posts if copied.mean() > _MOST_COPIED else _drop(posts, copied, "near_copy", dropped)
+        )
     seen = np.isin(turns.digests[posts + 1], turns.digests[train + 1])
     seen &= turns.sentences.lengths[posts + 1] > _STOCK_PHRASE_WORDS
     # Where most replies recur, as in a help desk's canned answers, they are the task itself.
@@ -138,7 +149,13 @@ def _reasons(dropped: Counter[str]) -> str:
     return ", ".join(f"{count} {reason}" for reason, count in (+dropped).items()) or "nothing"
 
 
-def _nothing_to_train_on(config: DataConfig, dropped: Counter[str]) -> str:
+def _nothing_to_train_on(turns: Turns, config: DataConfig, dropped: Counter[str]) -> str:
+    if turns.speakers[False] and not turns.speakers[True]:
+        names = ", ".join(name for name, _ in turns.speakers[False].most_common(10))
+        return (
+            f"{config.path}: with data.reply_as={config.reply_as}, nobody's turns are replies. "
+            f"Name one of its speakers ({names}), or all."
+        )
     return (
         f"{config.path}: no pair to train on (dropped: {_reasons(dropped)}). A pair is two "
         f"neighbouring turns, and its reply has at most data.max_reply_words="

@@ -1,102 +1,73 @@
-"""Text to ids and ids to text, in the graph."""
+"""Text to ids, in the graph."""
 
-import re
-import unicodedata
 from collections.abc import Sequence
-from typing import NamedTuple
 
-import numpy as np
-import regex
 import tensorflow as tf
 
-from trainer.data import text
-from trainer.data.sentences import END, MARKS, PAD, UNKNOWN
+from trainer.data import details, text, text_format_1
+from trainer.data.detokenizer import Encoded
+from trainer.data.sentences import END, KIND_STEP, MARKS, PAD, UNKNOWN
 
-_UNKNOWN_BUCKETS = 2**30  # So many that two unknown words of one post all but never share an id.
-_WIDE = dict(zip(",?!:;", "，？！：；", strict=True))
-_UNSPACED = regex.compile(rf"[{text.UNSPACED}\u3000-\u303f]")
-_WIDE_SCRIPT = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}ー]")
+_END_OF_TURN = "\x04"  # No text holds it, since control characters become spaces.
 
 
-class Encoded(NamedTuple):
-    ids: tf.Tensor  # [rows, longest + 1]: words, the end mark, padding.
-    tokens: tf.SparseTensor
-    token_ids: tf.Tensor  # One for each of `tokens.values`.
+class Tokenizer:
+    """Knows the vocabulary and a graph's entities. Any other word gets an id of its own above them,
+    from a hash, so that it can be copied; the id also tells its kind.
+    """
 
-
-class Tokenizer(tf.Module):
-    """Knows the vocabulary and a graph's entities. Any other word gets an id of its own above."""
-
-    def __init__(self, words: Sequence[str], spellings: Sequence[str]) -> None:
-        super().__init__()
+    def __init__(self, words: Sequence[str]) -> None:
         self.size = len(words)
-        ids = tf.range(len(MARKS), self.size)
-        pairs = tf.lookup.KeyValueTensorInitializer(text.as_tensor(words[len(MARKS) :]), ids)
+        keys = text.as_tensor([_END_OF_TURN, *words[len(MARKS) :]])
+        pairs = tf.lookup.KeyValueTensorInitializer(keys, [END, *range(len(MARKS), self.size)])
         self.table = tf.lookup.StaticHashTable(pairs, -1)
-        plain = ["" if at < len(MARKS) else word for at, word in enumerate(spellings)]
-        capital = [word[:1].title() + word[1:] if word == word.lower() else word for word in plain]
-        self.forms = text.as_tensor([*plain, *capital, *(_WIDE.get(word, word) for word in plain)])
-        self.traits = tf.constant(np.array([_traits(word) for word in plain]))
 
-    def encode(self, texts: tf.Tensor, most: int) -> Encoded:
-        """Each text keeps its last `most` tokens."""
-        tokens = text.tokenise(text.ending(texts, most))
-        token_ids = self.table.lookup(tokens.values)
-        hashed = tf.cast(tf.strings.to_hash_bucket_fast(tokens.values, _UNKNOWN_BUCKETS), tf.int32)
-        # An unknown symbol, like a private detail's mark, is never copied and needs no id.
-        is_word = tf.strings.regex_full_match(tokens.values, r"[\pL\pN].*")
-        unlisted = tf.where(is_word, self.size + hashed, UNKNOWN)
-        token_ids = tf.where(token_ids < 0, unlisted, token_ids)
-        rows, columns = tf.unstack(tf.cast(tokens.indices, tf.int32), 2, axis=1)
-        counts = tf.math.unsorted_segment_sum(tf.ones_like(rows), rows, tf.size(texts))
-        lengths = tf.minimum(counts, most)
-        columns -= tf.gather(counts - lengths, rows)
-        kept = tf.where(columns >= 0)
-        marks = tf.one_hot(lengths, tf.reduce_max(tf.pad(lengths, [(0, 1)])) + 1, END, PAD)
-        places = tf.gather_nd(tf.stack([rows, columns], 1), kept)
-        ids = tf.tensor_scatter_nd_update(marks, places, tf.gather_nd(token_ids, kept))
-        return Encoded(ids, tokens, token_ids)
+    def encode(self, texts: tf.Tensor, most: int, history_turns: int | None = None) -> Encoded:
+        """Each turn keeps its last `most` tokens. With `history_turns`, a text is a conversation,
+        of which that many turns are kept before the last.
+        """
+        count = tf.size(texts)
+        turns, owners = texts, tf.range(count)
+        if history_turns is not None:
+            turns, owners = text.split(
+                text.ending(texts, most * (history_turns + 1)), text.TURN_SEPARATOR
+            )
+            turns, owners = _last(history_turns + 1, owners, turns, owners)
+        pieces, words, sources = self._tokens(text.ending(turns, most))
+        pieces, words, rows = _last(most + 1, sources, pieces, words, tf.gather(owners, sources))
+        ids = self.table.lookup(words)
+        ids = tf.where(ids < 0, self._unlisted(words), ids)
+        columns = tf.range(tf.size(rows)) - tf.searchsorted(rows, rows)
+        shape = [count, tf.reduce_max(tf.pad(columns, [(0, 1)])) + 1]
+        places = tf.scatter_nd(tf.stack([rows, columns], 1), tf.range(1, tf.size(rows) + 1), shape)
+        ids, pieces = tf.concat([[PAD], ids], 0), tf.concat([[""], pieces], 0)
+        return Encoded(tf.gather(ids, places), tf.gather(pieces, places))
 
-    def decode(self, ids: tf.Tensor, post: Encoded | None = None) -> tf.Tensor:
-        """[rows, words] -> [rows], as a person would type it. `post` spells copied words."""
-        listed = tf.where(ids < self.size, ids, UNKNOWN)
-        traits = tf.gather(self.traits, listed)
-        closes, opens, stops, unspaced, wide, quote, mark = tf.unstack(traits, axis=-1)
-        inside_quotes = tf.cumsum(tf.cast(quote, tf.int32), 1) % 2 == 1
-        opens |= quote & inside_quotes
-        closes |= (quote & ~inside_quotes) | (ids <= END)
-        widened = mark & _previous(wide, False)
-        joins = closes | unspaced | _previous(opens | unspaced | widened, True)
-        starts = _previous(stops | (opens & _previous(stops, True)), True)
-        variant = tf.where(widened, 2, tf.cast(starts, tf.int32))
-        words = tf.gather(self.forms, listed + variant * self.size)
-        if post is not None:
-            words = tf.where(ids < self.size, words, _from_post(ids, post))
-        return tf.strings.reduce_join(tf.strings.join([tf.where(joins, "", " "), words]), 1)
+    def _tokens(self, turns: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """The piece, word and turn of each token, end marks included."""
+        pieces, sources = text.split(text.delimited(turns) + _END_OF_TURN, text.AFTER_PIECE)
+        return pieces, text.to_words(pieces), sources
+
+    def _unlisted(self, words: tf.Tensor) -> tf.Tensor:
+        hashes = tf.cast(tf.strings.to_hash_bucket_fast(words, KIND_STEP // 2), tf.int32)
+        return self.size + hashes + details.kinds(words) * KIND_STEP
 
 
-def _previous(flags: tf.Tensor, first: bool) -> tf.Tensor:
-    return tf.pad(flags[:, :-1], [(0, 0), (1, 0)], constant_values=first)
+class Format1Tokenizer(Tokenizer):
+    def _tokens(self, turns: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        words, sources = text.split(text_format_1.spaced_words(turns) + _END_OF_TURN, "")
+        return words, words, sources
+
+    def _unlisted(self, words: tf.Tensor) -> tf.Tensor:
+        """A symbol, such as the mark of a removed detail, is never copied and needs no id."""
+        hashes = tf.cast(tf.strings.to_hash_bucket_fast(words, 2**30), tf.int32)
+        return tf.where(
+            tf.strings.regex_full_match(words, r"[\pL\pN].*"), self.size + hashes, UNKNOWN
+        )
 
 
-def _from_post(ids: tf.Tensor, post: Encoded) -> tf.Tensor:
-    known = tf.concat([[PAD], post.token_ids], 0)
-    places = tf.unique(tf.concat([known, tf.reshape(ids, [-1])], 0)).idx
-    firsts = tf.math.unsorted_segment_min(tf.range(tf.size(places)), places, tf.size(places))
-    sources = tf.gather(firsts, places[tf.size(known) :])
-    sources = tf.where(sources < tf.size(known), sources, 0)
-    return tf.reshape(tf.gather(tf.concat([[""], post.tokens.values], 0), sources), tf.shape(ids))
-
-
-def _traits(word: str) -> list[bool]:
-    """Whether it joins the word before, joins the next, ends a sentence, and so on."""
-    category = unicodedata.category(word[0]) if len(word) == 1 else ""
-    return [
-        category in ("Pe", "Pf") or bool(re.fullmatch(r"[-,.!?:;%/'،؛؟।]|\.+", word)),
-        category in ("Ps", "Pi") or word in ("$", "£", "¿", "¡", "#", "@", "/", "-"),
-        word in (".", "!", "?", "؟", "।"),
-        bool(_UNSPACED.match(word)),
-        bool(_WIDE_SCRIPT.match(word)),
-        word == '"',
-        word in _WIDE,
-    ]
+def _last(count: int, groups: tf.Tensor, *columns: tf.Tensor) -> list[tf.Tensor]:
+    """The entries of `columns` that are among the last `count` of their sorted group."""
+    behind = tf.searchsorted(groups, groups, side="right") - tf.range(tf.size(groups))
+    kept = tf.squeeze(tf.where(behind <= count), 1)
+    return [tf.gather(column, kept) for column in columns]

@@ -1,78 +1,103 @@
-"""Chooses the words that a model can generate, and how each is spelled."""
+"""Chooses the words that a model can generate. What few conversations hold is never among them."""
+
+from collections import Counter
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from trainer.config.schema import DataConfig
-from trainer.data import text
+from trainer.data import details, text
 from trainer.data.lexicon import Lexicon
-from trainer.data.sentences import MARKS, UNKNOWN, Pairs, Sentences
+from trainer.data.sampling import chunks
+from trainer.data.sentences import MARKS
+from trainer.data.spelling import learn_spelling
+from trainer.data.turns import Turns
 from trainer.errors import InputError
 
-_MOST_UNKNOWN_TO_A_PARENT = 0.25
-_SPELLING_SAMPLE = 500_000
-_ENGLISH_CAPITALS = ("i", "i'm", "i've", "i'll", "i'd")
+_PUBLIC_CONVERSATIONS = 3  # Whatever data.min_count is.
+_LISTED_DETAILS = 20
 
 
-def build_lexicon(
-    forms: list[str], train: Pairs, config: DataConfig, parent: Lexicon | None
-) -> tuple[Lexicon, np.ndarray]:
-    """The lexicon, and the id in it of each cased form. A parent run's vocabulary is kept."""
-    lowered = [word.decode() for word in text.lower(text.as_tensor(forms)).numpy()]
-    form_counts = _count(train.posts, len(forms)) + _count(train.replies, len(forms))
-    counts = dict.fromkeys(lowered, 0)
-    for word, count in zip(lowered, form_counts.tolist(), strict=True):
-        counts[word] += count
-    private = counts.pop(text.PRIVATE, 0)
-    ranked = sorted(counts, key=lambda word: (-counts[word], word))
-    common = [word for word in ranked if counts[word] >= config.min_count][: config.max_vocabulary]
-    if parent is None:
-        vocabulary = [*MARKS, *common]
-        spellings = _spellings(vocabulary, forms, lowered, train.replies)
-    else:
-        vocabulary, spellings = parent.words[: parent.size], parent.spellings
-        _refuse_uncovered(counts, set(vocabulary), config)
-    if len(vocabulary) == len(MARKS):
+class Vocabulary(NamedTuple):
+    lexicon: Lexicon
+    ids: np.ndarray  # [turns.words]: each one's id in the lexicon.
+    pseudonyms: dict[str, str]  # What the lexicon holds in place of each private detail.
+    report: dict[str, Any]
+
+
+def build_vocabulary(
+    turns: Turns, posts: np.ndarray, config: DataConfig, parent: Lexicon | None
+) -> Vocabulary:
+    """`posts` are the training pairs' turns. A parent's words keep their ids."""
+    said, given = _conversation_counts(turns, np.unique(turns.conversations[posts]))
+    counts = _token_counts(turns, posts, config.max_post_words)
+    known = [*MARKS] if parent is None else parent.words[: parent.size]
+    listed = {word for line in text.words(config.public_details) for word in line}
+    named = np.array([word in listed for word in turns.words], bool)
+    inherited = np.array(list(map(set(known).__contains__, turns.words)), bool)
+    is_detail = details.are_private(turns.words)
+    public = named | inherited | (given >= max(_PUBLIC_CONVERSATIONS, config.min_count))
+    private = is_detail & ~public
+    pseudonyms = {turns.words[at]: details.pseudonym(turns.words[at], at) for at in _true(private)}
+    words = [pseudonyms.get(word, word) for word in turns.words]
+
+    ranked = sorted(range(len(words)), key=lambda at: (-counts[at], words[at]))
+    admitted = ((said >= config.min_count) & ~private) | (named & (said > 0))
+    common = [words[at] for at in ranked if admitted[at]][: config.max_vocabulary]
+    if not common:
         raise InputError(
-            f"{config.path}: no word occurs data.min_count={config.min_count} times in train. "
-            "Add conversations, or lower data.min_count."
+            f"{config.path}: no word occurs in data.min_count={config.min_count} different "
+            "training conversations. Add conversations, or lower data.min_count."
         )
-    words = list(dict.fromkeys([*vocabulary, *ranked]))
-    totals = np.array([counts.get(word, 0) for word in words], np.int64)
-    totals[UNKNOWN] = private
-    lexicon = Lexicon(words, totals, len(vocabulary), spellings)
-    return lexicon, np.array([lexicon.index.get(word, UNKNOWN) for word in lowered], np.int32)
+    vocabulary = list(dict.fromkeys([*known, *details.PLACEHOLDERS[1:], *common]))
+    every = list(dict.fromkeys([*vocabulary, *(words[at] for at in ranked)]))
+    index = {word: at for at, word in enumerate(every)}
+    ids = np.array([index[word] for word in words], np.int32)
+    spelling = learn_spelling(vocabulary, turns, ids, posts + 1, config.min_count, parent)
+    totals = np.bincount(ids, counts, len(every)).astype(np.int64)
+    masked = Counter(details.PLACEHOLDERS[kind] for kind in details.kinds_of(list(pseudonyms)))
+    kept = [words[at] for at in ranked if is_detail[at] and admitted[at]]
+    report = {
+        "masked": dict(masked),
+        "public": len(kept),
+        "commonest_public": kept[:_LISTED_DETAILS],
+    }
+    return Vocabulary(Lexicon(every, totals, len(vocabulary), *spelling), ids, pseudonyms, report)
 
 
-def _refuse_uncovered(counts: dict[str, int], vocabulary: set[str], config: DataConfig) -> None:
-    unknown = sum(count for word, count in counts.items() if word not in vocabulary)
-    if (rate := unknown / max(sum(counts.values()), 1)) > _MOST_UNKNOWN_TO_A_PARENT:
-        raise InputError(
-            f"{config.path}: {rate:.0%} of its words are unknown to the --init_from run, whose "
-            f"vocabulary would be kept; the limit is {_MOST_UNKNOWN_TO_A_PARENT:.0%}. "
-            "Train without --init_from, or start from a run in this corpus's language."
-        )
+def _true(flags: np.ndarray) -> list[int]:
+    return np.flatnonzero(flags).tolist()
 
 
-def _count(sentences: Sentences, size: int) -> np.ndarray:
-    counts = np.zeros(size, np.int64)
-    np.add.at(counts, sentences.ids, 1)  # Unlike bincount, it makes no 64-bit copy of the ids.
+def _token_counts(turns: Turns, posts: np.ndarray, post_words: int) -> np.ndarray:
+    """[words], over the posts and the replies of the pairs."""
+    counts = np.zeros(len(turns.words), np.int64)
+    for rows in chunks(len(posts), 200_000):
+        for side in (
+            turns.sentences.take(posts[rows], post_words),
+            turns.sentences.take(posts[rows] + 1),
+        ):
+            counts += np.bincount(turns.word_ids[side.ids], minlength=len(counts))
     return counts
 
 
-def _spellings(
-    vocabulary: list[str], forms: list[str], lowered: list[str], replies: Sentences
-) -> list[str]:
-    """Each word's commonest form, giving no credit for the capital that opens a sentence."""
-    replies = replies.take(np.arange(0, len(replies), 1 + len(replies) // _SPELLING_SAMPLE))
-    opens = np.roll(
-        np.array([not form[0].isalnum() and form != "," for form in forms])[replies.ids], 1
-    )
-    opens[replies.offsets[:-1]] = True
-    within = np.bincount(replies.ids[~opens], minlength=len(forms))
-    opening = np.bincount(replies.ids[opens], minlength=len(forms))
-    plain = np.array([form == word.capitalize() for form, word in zip(forms, lowered, strict=True)])
-    votes = within + np.where(plain, 0, opening)
-    best = {lowered[at]: forms[at] for at in np.argsort(votes, kind="stable") if votes[at]}
-    if {"i'm", "you"} & set(vocabulary):
-        best |= {word: word.capitalize() for word in _ENGLISH_CAPITALS}
-    return [best.get(word, word) for word in vocabulary]
+def _conversation_counts(turns: Turns, conversations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """[words] twice: in how many of these conversations each occurs, and in how many it is first
+    said in a reply, so that echoing a customer's detail does not make it the business's own.
+
+    As far as one conversation is a copy of another, it is not counted. One that begins with the
+    last turn of the one before, as the rows of a file of pairs may, goes on with that one.
+    """
+    rows = np.flatnonzero(np.isin(turns.conversations, conversations))
+    rows = rows[np.sort(np.unique(turns.history_digests[rows], return_index=True)[1])]
+    begins = (turns.depths == 0) & (turns.digests != np.roll(turns.digests, 1))
+    owners, size = np.cumsum(begins)[rows], len(turns.words)
+    said, given = np.zeros(size, np.int64), np.zeros(size, np.int64)
+    for chunk in np.split(np.arange(len(rows)), np.searchsorted(owners, owners[::200_000])):
+        sentences = turns.in_words(rows[chunk])
+        sources = np.repeat(chunk, sentences.lengths)
+        firsts = np.unique(owners[sources] * size + sentences.ids, return_index=True)[1]
+        ids, turn = sentences.ids[firsts], rows[sources[firsts]]
+        said += np.bincount(ids, minlength=size)
+        given += np.bincount(ids[turns.answers[turn] & (turns.depths[turn] > 0)], minlength=size)
+    return said, given

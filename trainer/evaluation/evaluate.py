@@ -20,11 +20,12 @@ Metrics = dict[str, float]
 
 
 class Outcome(NamedTuple):
-    """What the module made of one split. The first three are in words."""
+    """What the module made of one split. The first four are in words."""
 
-    posts: Texts
+    posts: Texts  # Their last turns.
     references: Texts
     replies: Texts
+    conversations: Texts
     reply_texts: list[str]
     scores: dict[str, np.ndarray]  # The `score` signature's outputs, for the references.
 
@@ -39,7 +40,7 @@ def evaluate(
     def scored(outcome: Outcome, replies: Texts) -> Metrics:
         texts = outcome.posts, outcome.references, replies
         entities = entity_metrics(data.graph, lexicon, *texts) if data.graph else {}
-        return scorer.score(*texts) | entities
+        return scorer.score(outcome.conversations, *texts[1:]) | entities
 
     outcomes = {name: _outcome(module, pairs) for name, pairs in splits.items()}
     metrics: dict[str, Any] = {
@@ -67,8 +68,9 @@ def _outcome(module: TextToText, pairs: HeldOut) -> Outcome:
     answered = in_batches(module.signatures["serving_default"], post=pairs.posts)
     scores = in_batches(module.signatures["score"], post=pairs.posts, reply=pairs.replies)
     replies = [reply.decode() for reply in answered["reply"]]
-    words = text.words(pairs.posts), text.words(pairs.replies), text.words(replies)
-    return Outcome(*words, replies, scores)
+    last_turns = list(map(text.last_turn, pairs.posts))
+    words = map(text.words, (last_turns, pairs.replies, replies, pairs.posts))
+    return Outcome._make([*words, replies, scores])
 
 
 def _by_subset(

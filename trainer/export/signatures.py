@@ -135,6 +135,7 @@ class TextToText(ABC):
             "temperature": self.config.decode.temperature,
             "max_words": self.config.decode.max_words,
             "explains": True,
+            "history_turns": self.config.data.history_turns,
         }
         known = self.can_start_with(first_word) | (first_word == "")
         return {"known": known, "card": tf.fill(tf.shape(first_word), json.dumps(card))}

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import sparse
 
+from trainer.data.details import PLACEHOLDERS
 from trainer.data.lexicon import Lexicon
 from trainer.data.sampling import sample_rows
 from trainer.data.sentences import END, MARKS, Pairs
@@ -26,8 +27,8 @@ _LISTED = frozenset(_ENGLISH_FUNCTION_WORDS.split())
 
 
 def is_word(token: str) -> bool:
-    """False for marks, punctuation and symbols, such as the one for a removed private detail."""
-    return token not in MARKS and any(map(str.isalnum, token))
+    """False for marks, placeholders, punctuation and symbols."""
+    return token not in MARKS + PLACEHOLDERS and any(map(str.isalnum, token))
 
 
 def may_be_content(token: str) -> bool:

@@ -3,14 +3,15 @@
 from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import count
+from itertools import compress, count
 from typing import NamedTuple
 
 import numpy as np
 
+from trainer.data.details import are_private
 from trainer.data.lexicon import Lexicon
 from trainer.data.readers import Triple
-from trainer.data.text import PRIVATE, words
+from trainer.data.text import words
 from trainer.features.content_words import may_be_content
 
 LONGEST_PHRASE = 5
@@ -41,13 +42,13 @@ def word_triples(
     word_ids = defaultdict(count(lexicon.size).__next__, vocabulary)
     phrase_words, reduced = np.zeros(len(phrases), np.int32), np.zeros(len(phrases), np.int32)
     for phrase, tokens in enumerate(_tokenised(phrases)):
-        short = len(tokens) <= (LONGEST_PHRASE if reduce_phrases else 1)
-        if short and PRIVATE not in tokens and (word := _rarest(tokens, lexicon, content)):
+        short = len(tokens or ()) <= (LONGEST_PHRASE if reduce_phrases else 1)
+        if short and tokens and (word := _rarest(tokens, lexicon, content)):
             phrase_words[phrase], reduced[phrase] = word_ids[word], len(tokens) > 1
 
     sources = table[:, [0, 2]]
     heads, tails = phrase_words[sources].T
-    public = np.array([PRIVATE not in tokens for tokens in _tokenised(relations)], bool)
+    public = np.array([tokens is not None for tokens in _tokenised(relations)], bool)
     rows = np.flatnonzero((heads > 0) & (tails > 0) & (heads != tails) & public[table[:, 1]])
     # Of triples that reduce to the same words, the one that lost the least is the truest.
     rows = rows[np.lexsort((-weights[rows], reduced[sources[rows]].sum(axis=1)))]
@@ -70,9 +71,13 @@ def _number(triples: Iterable[Triple]) -> tuple[list[str], list[str], np.ndarray
     return list(phrases), list(relations), np.array(table).reshape(-1, 3), np.array(weights)
 
 
-def _tokenised(texts: list[str]) -> Iterator[list[str]]:
+def _tokenised(texts: list[str]) -> Iterator[list[str] | None]:
+    """None for a text that holds a private detail."""
     for start in range(0, len(texts), CHUNK):
-        yield from words(texts[start : start + CHUNK])
+        chunk = words(texts[start : start + CHUNK])
+        distinct = list({word for tokens in chunk for word in tokens})
+        private = set(compress(distinct, are_private(distinct)))
+        yield from (tokens if private.isdisjoint(tokens) else None for tokens in chunk)
 
 
 def _rarest(tokens: list[str], lexicon: Lexicon, content: np.ndarray) -> str | None:

@@ -42,7 +42,9 @@ class Prepared:
     def trained_pairs(self, config: DataConfig) -> TrainedPairs:
         """The ancestors' pairs and this run's own."""
         train, words = self.dialogues.train, self.dialogues.lexicon.words
-        return self.ancestors.joined(TrainedPairs.of(train, words, config.max_post_words))
+        return self.ancestors.joined(
+            TrainedPairs.of(train, words, config.max_post_words, config.tokenizer == "format_1")
+        )
 
 
 def prepare(
@@ -91,14 +93,14 @@ def _linked_only(dialogues: Dialogues, graph: Graph) -> Dialogues:
     if not all(counts.values()):
         raise InputError(f"data.linked_only leaves a split empty: {counts}. Give more triples.")
     unlinked = sum(dialogues.report["pairs"].values()) - sum(counts.values())
-    train = dialogues.train.take(rows["train"])
+    training = dialogues.training.take(rows["train"])
     report = dialogues.report | {
         "pairs": counts,
         "dropped": dialogues.report["dropped"] | {"not_linked": unlinked},
-        "reply_tokens": len(train.replies.ids) + counts["train"],
+        "reply_tokens": len(training.pairs.replies.ids) + counts["train"],
     }
     valid, test = dialogues.valid.take(rows["valid"]), dialogues.test.take(rows["test"])
-    return replace(dialogues, train=train, valid=valid, test=test, report=report)
+    return replace(dialogues, training=training, valid=valid, test=test, report=report)
 
 
 def _topics(

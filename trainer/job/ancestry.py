@@ -39,7 +39,7 @@ def fits_parent(data: Prepared, config: Config) -> bool:
         and not np.array_equal(data.topics.centres, parent.topics.centres)
     ):
         return False
-    same_words = own.words[: own.size] == theirs.words[: theirs.size]
+    same_words = own.words[: theirs.size] == theirs.words[: theirs.size]
     return same_words and np.array_equal(
         data.ancestors.digests, trained_pairs(folder, parent).digests
     )

@@ -3,13 +3,14 @@
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path
 
 import tensorflow as tf
 
 from trainer.config.flags import Flags
 from trainer.config.schema import Config
-from trainer.data.readers import input_files
+from trainer.data.readers import Corpus, input_files
 from trainer.errors import InputError
 from trainer.features.prepared import Prepared
 from trainer.job import report
@@ -22,6 +23,7 @@ from trainer.run.lock import locked
 from trainer.runtime import sums_in_order
 from trainer.training.cluster import Cluster
 
+_SHOWN_CONVERSATIONS = 3
 _ONE_AT_A_TIME = threading.RLock()  # Seeds and Grappler's options belong to the whole process.
 
 
@@ -76,7 +78,13 @@ def _prepare(
     finally:
         cluster.from_chief(ready)
     if flags.reads_corpus:
-        print(report.preparation(data.report, in_full=flags.mode == "prepare"), flush=True)
+        print(report.preparation(data.report, config.data, flags.mode == "prepare"), flush=True)
+    if flags.mode == "prepare":
+        print(
+            report.conversations(
+                islice(Corpus(config.data.path, config.data), _SHOWN_CONVERSATIONS)
+            )
+        )
     return config, data, save_settings
 
 

@@ -42,8 +42,8 @@ def update_prepared(
     old = run.manifest()
     digests = _digests(config, run.config() if old and not flags.reads_corpus else None, old)
     settings = _settings(config)
-    # A setting that is newer than the folder counts as having had its default.
-    same = old and (old.digests, _settings(Config()) | old.settings) == (digests, settings)
+    # A setting that is newer than the folder is as its config.yaml is read.
+    same = old and (old.digests, _settings(run.config()) | old.settings) == (digests, settings)
     if old and run.is_trained:
         if same:
             return run.prepared(), cache(lambda: run.write_config(config))

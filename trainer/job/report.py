@@ -3,9 +3,13 @@
 import shlex
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+from trainer.config.schema import DataConfig
+from trainer.data.readers import Conversation
+from trainer.data.text import TURN_SEPARATOR, last_turn
 
 _COLUMNS = (
     "perplexity",
@@ -20,17 +24,25 @@ _COLUMNS = (
     "entity_score",
 )
 _SAMPLES = 5
+_SHOWN_TURNS = 30
+_MUCH = 0.1
+_OTHER_LOSSES = {
+    "duplicate": "pairs as copies of others.",
+    "empty": "pairs for an empty side. Check data.post_column and data.reply_column.",
+    "no_reply": "conversations of one turn. Check data.conversation_column.",
+    "not_linked": "pairs because of data.linked_only.",
+}
 
 
-def preparation(data: Mapping[str, Any], in_full: bool) -> str:
+def preparation(data: Mapping[str, Any], config: DataConfig, in_full: bool) -> str:
     files = data["files"]
     formats = ", ".join(sorted({file["format"] for file in files}))
     lines = [
         f"Read {sum(file['conversations'] for file in files):,} conversations "
         f"from {len(files)} file(s), as {formats}.",
         f"Pairs: {_counts(data['pairs'])}. Vocabulary: {data['vocabulary']:,} words.",
-        f"Dropped: {_counts(data['dropped'])}. "
-        f"Private details removed: {data['private_details_removed']:,}.",
+        f"Dropped: {_counts(data['dropped'])}.",
+        *_choices(data, config),
     ]
     if all(file["split"] in ("valid", "test") for file in files):
         lines.append("No file is named train, so all were pooled and cut into three new splits.")
@@ -55,8 +67,44 @@ def preparation(data: Mapping[str, Any], in_full: bool) -> str:
             for file in files
         ]
         lines += [f"  not read: {name}" for name in data["ignored_files"]]
-        lines += ["First pairs:", *(_exchange(post, reply) for post, reply in data["examples"])]
     return "\n".join(lines)
+
+
+def conversations(first: Iterable[Conversation]) -> str:
+    lines = ["The first conversations:"]
+    for turns, _ in first:
+        shown = [
+            f"  {_printable(turn.speaker)}: {_printable(turn.text)}"
+            for turn in turns[:_SHOWN_TURNS]
+        ]
+        more = len(turns) - len(shown)
+        lines += [*shown, *[f"  ({more:,} more turns)"] * bool(more), ""]
+    return "\n".join(lines)
+
+
+def _choices(data: Mapping[str, Any], config: DataConfig) -> Iterator[str]:
+    """What preparation decided that a user may want otherwise."""
+    if others := data.get("not_replies_of"):
+        yield _printable(
+            f"Only the turns of {', '.join(data['replies_of'])} are learnt as replies, "
+            f"not those of {', '.join(others)}. data.reply_as changes that."
+        )
+    details = data.get("details", {})
+    if masked := details.get("masked"):
+        yield f"Private details, which no model learns: {_counts(masked)}."
+    if public := details.get("public"):
+        listed = ", ".join(details["commonest_public"][:5])
+        yield _printable(f"Details kept as the business's own: {public:,}, such as {listed}.")
+    long, kept = data["dropped"].get("long_reply", 0), sum(data["pairs"].values())
+    if long >= _MUCH * (long + kept):
+        yield (
+            f"Warning: {long / (long + kept):.0%} of the pairs were dropped, since their replies "
+            f"are longer than data.max_reply_words={config.max_reply_words}. To keep them, raise "
+            "that and decode.max_words."
+        )
+    for reason, cause in _OTHER_LOSSES.items():
+        if (lost := data["dropped"].get(reason, 0)) > kept:
+            yield f"Warning: more was dropped than kept, {lost:,} {cause}"
 
 
 def other_corpus(path: str, pairs: int, dropped: Mapping[str, int]) -> str:
@@ -88,7 +136,7 @@ def metrics(measured: Mapping[str, Any]) -> str:
 
 
 def samples(replies: Sequence[Mapping[str, str]]) -> str:
-    short = [row for row in replies if len(row["post"]) <= 70] or replies
+    short = [row for row in replies if len(last_turn(row["post"])) <= 70] or replies
     shown = short[:: max(1, len(short) // _SAMPLES)][:_SAMPLES]
     return "\n".join(_exchange(row["post"], row["reply"]) for row in shown)
 
@@ -119,8 +167,11 @@ def _counts(counts: Mapping[str, int]) -> str:
 
 
 def _exchange(post: str, reply: str) -> str:
-    # A corpus may hold line breaks and terminal escapes.
-    post, reply = (
-        "".join(c if c.isprintable() else " " for c in text[:300]) for text in (post, reply)
-    )
-    return f"  > {post}\n    {reply}"
+    """With the turn before the post, if there is one."""
+    *earlier, last = map(_printable, post.split(TURN_SEPARATOR)[-2:])
+    return "".join(f"  … {turn}\n" for turn in earlier) + f"  > {last}\n    {_printable(reply)}"
+
+
+def _printable(text: str) -> str:
+    """A corpus may hold line breaks and terminal escapes."""
+    return "".join(c if c.isprintable() else " " for c in text[:300])

@@ -5,14 +5,17 @@ from collections.abc import Sequence
 from dataclasses import fields
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from trainer.config import overrides
 from trainer.config.flags import DEFAULT_CONFIG, Flags
-from trainer.config.schema import Config
+from trainer.config.presets import preset_names
+from trainer.config.schema import Config, DataConfig
 from trainer.data.readers import Corpus, ReadOptions, TripleOptions
 from trainer.errors import InputError
 from trainer.run.checkpoints import latest_progress
 from trainer.run.folder import RunFolder
+from trainer.run.migrations import KEPT_BY_FORMAT_1_RUNS
 
 # A child run takes these from its parent, whose weights would not fit others.
 _SIZES = (
@@ -26,6 +29,7 @@ _SAFE_WHILE_FIRST_STAGE = ("train.epochs", "train.patience", "train.validations"
 _SAFE_FOR_ANOTHER_CORPUS = (
     "data.held_out_pairs",
     "data.max_reply_words",
+    "data.reply_as",
     *(f"data.{option.name}" for option in fields(ReadOptions)),
 )
 
@@ -46,7 +50,8 @@ def resolve(flags: Flags, run: RunFolder, also_safe: Sequence[str] = ()) -> Conf
         config = _inherited(parent, same_corpus) if names else parent.replace()
     else:
         names = names or [DEFAULT_CONFIG]
-    _apply_flags(config, names, flags)
+    trained = saved if run.is_trained else None
+    _apply_flags(config, names, flags, trained)
     if saved is not None and run.is_trained:
         _refuse_unsafe_changes(saved, config, run, also_safe)
     elif config.init_from:
@@ -63,9 +68,17 @@ def other_corpus_config(flags: Flags, run: RunFolder) -> Config | None:
     return resolve(flags, run, _SAFE_FOR_ANOTHER_CORPUS)
 
 
-def _apply_flags(config: Config, names: Sequence[str], flags: Flags) -> None:
+def _apply_flags(
+    config: Config, names: Sequence[str], flags: Flags, trained: Config | None
+) -> None:
+    kept: dict[str, Any] = {}
+    if trained is not None and trained.data.tokenizer == "format_1":
+        kept = {key: overrides.flatten(trained)[key] for key in KEPT_BY_FORMAT_1_RUNS}
+    overrides.apply(config, kept, "config.yaml")
     for name in names:
         overrides.apply_file(config, name)
+        if name in preset_names():
+            overrides.apply(config, kept, "config.yaml")
     if config.name == Config.name and names:
         config.name = Path(names[0]).stem
     for changes in flags.overrides:
@@ -76,6 +89,8 @@ def _apply_flags(config: Config, names: Sequence[str], flags: Flags) -> None:
     current, paths = overrides.flatten(config), (flags.data, flags.vectors, flags.knowledge)
     given = dict(zip(_DATA_FILES, paths, strict=True), init_from=flags.init_from)
     overrides.apply(config, {key: _absolute(given[key] or current[key]) for key in given}, "flags")
+    if trained is None:
+        config.data.tokenizer = DataConfig.tokenizer  # No new weights are trained on the old one.
     overrides.check(config)
 
 
@@ -107,7 +122,7 @@ def _inherited(parent: Config, same_corpus: bool) -> Config:
     config, theirs = Config(), overrides.flatten(parent)
     overrides.apply(config, {key: theirs[key] for key in _SIZES}, "--init_from")
     if same_corpus:
-        config.data = parent.data.replace()
+        config.data, config.model.copy = parent.data.replace(), parent.model.copy
         reading = ["path", *(option.name for option in fields(TripleOptions))]
         config.knowledge.override({name: getattr(parent.knowledge, name) for name in reading})
     return config

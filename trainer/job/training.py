@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from trainer.config import overrides
 from trainer.config.schema import Config
+from trainer.data.text import TURN_SEPARATOR
 from trainer.evaluation.validation import ValidationPosts
 from trainer.features.prepared import Prepared
 from trainer.job import ancestry
@@ -83,7 +84,8 @@ def _previewer(model: Model) -> Callable[[], Validation]:
 
     def preview() -> Validation:
         replies = posts.replies(module.signatures["serving_default"])
-        rows = list(zip(posts.pairs.posts, replies, posts.pairs.replies, strict=True))
+        said = (post.replace(TURN_SEPARATOR, " ▸ ") for post in posts.pairs.posts)
+        rows = list(zip(said, replies, posts.pairs.replies, strict=True))
         shown = rows[:: max(1, len(rows) // _SHOWN_REPLIES)][:_SHOWN_REPLIES]
         table = markdown_table(["post", "reply", "reference"], shown)
         return Validation(posts.measure(replies) | unknown, {"replies": table}, model.figures())

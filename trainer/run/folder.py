@@ -132,7 +132,7 @@ class RunFolder:
                 f"and this Rejoinder reads up to {FORMAT_VERSION}. Upgrade Rejoinder."
             )
         config = Config()
-        overrides.apply(config, values, source)
+        overrides.apply(config, migrations.config(values, version), source)
         return config
 
     def write_config(self, config: Config) -> None:
@@ -149,7 +149,7 @@ class RunFolder:
         if manifest is None:
             raise InputError(f"{self.path} has no prepared data. Train into it first.")
         parts: dict[str, Any] = {
-            name: storage.read_record(self / f"prepared/{name}.npz", kind)
+            name: storage.read_record(self / f"prepared/{name}.npz", kind, migrations.dialogues)
             for name, kind in _PARTS.items()
             if name in manifest.parts
         }

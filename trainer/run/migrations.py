@@ -10,11 +10,52 @@ from typing import Any
 
 import numpy as np
 
+from trainer.data.lexicon import NO_EXCEPTIONS
+from trainer.data.sentences import Pairs, Sentences
+from trainer.data.turn_store import TurnStore
 from trainer.run import storage
 
 FORMAT_VERSION = 2
 
 _VALUE = "/.ATTRIBUTES/VARIABLE_VALUE"
+
+
+# What a run of format 1 did, in the keys that it lacks.
+_FORMAT_1_SETTINGS = {
+    "data.tokenizer": "format_1",
+    "data.reply_as": "all",
+    "data.history_turns": 0,
+    "model.copy": False,
+    "train.word_dropout": 0.0,
+}
+# The same command must resume such a run, although the defaults or presets for these have changed.
+KEPT_BY_FORMAT_1_RUNS = (
+    *_FORMAT_1_SETTINGS,
+    "data.max_post_words",
+    "data.max_reply_words",
+    "decode.max_words",
+)
+
+
+def config(values: dict[str, Any], version: int) -> dict[str, Any]:
+    return values if version > 1 else _FORMAT_1_SETTINGS | values
+
+
+def dialogues(arrays: storage.Arrays) -> storage.Arrays:
+    """Format 1 stored each pair's post and reply, and knew no conversations."""
+    if "train.posts.ids" not in arrays:
+        return arrays
+    new = dict(arrays) | dict(storage.flatten(NO_EXCEPTIONS, "lexicon.exceptions."))
+    for old, name in [
+        ("train", "training"),
+        ("valid.pairs", "valid.store"),
+        ("test.pairs", "test.store"),
+    ]:
+        sides = (f"{old}.{side}" for side in Pairs._fields)
+        pairs = Pairs(*(Sentences(new[f"{side}.ids"], new[f"{side}.offsets"]) for side in sides))
+        new |= storage.flatten(TurnStore.of(pairs), f"{name}.")
+        new[name.replace("store", "conversations")] = np.arange(len(pairs.posts))
+    return new
 
 
 def checkpoint(tensors: dict[str, Any]) -> dict[str, Any]:

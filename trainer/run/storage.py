@@ -5,7 +5,7 @@ import json
 import posixpath
 import typing
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,6 +14,7 @@ import tensorflow as tf
 from trainer.errors import InputError
 
 Record = TypeVar("Record")
+Arrays = Mapping[str, np.ndarray]
 
 
 def read(path: str) -> bytes:
@@ -50,14 +51,16 @@ def write_json(path: str, value: Any) -> None:
 def write_record(path: str, record: Any) -> None:
     """Stores a dataclass or named tuple of arrays, JSON values and other records as one .npz."""
     buffer = io.BytesIO()
-    np.savez(buffer, allow_pickle=False, **dict(_flatten(record, "")))
+    np.savez(buffer, allow_pickle=False, **dict(flatten(record, "")))
     write(path, buffer.getvalue())
 
 
-def read_record(path: str, kind: type[Record]) -> Record:
+def read_record(
+    path: str, kind: type[Record], migrate: Callable[[Arrays], Arrays] | None = None
+) -> Record:
     try:
         with np.load(io.BytesIO(read(path))) as arrays:
-            return _assemble(kind, arrays, "")
+            return _assemble(kind, migrate(arrays) if migrate else arrays, "")
     except (zipfile.BadZipFile, EOFError, ValueError, tf.errors.NotFoundError):
         raise _damaged(path) from None
 
@@ -66,11 +69,12 @@ def _damaged(path: str) -> InputError:
     return InputError(f"{path} is missing or damaged. Restore it from a copy.")
 
 
-def _flatten(record: Any, prefix: str) -> Iterator[tuple[str, np.ndarray]]:
+def flatten(record: Any, prefix: str) -> Iterator[tuple[str, np.ndarray]]:
+    """A record's arrays, by the names that they are stored under."""
     for name, kind in typing.get_type_hints(type(record)).items():
         value = getattr(record, name)
         if _is_record(kind):
-            yield from _flatten(value, f"{prefix}{name}.")
+            yield from flatten(value, f"{prefix}{name}.")
         elif isinstance(value, np.ndarray):
             yield prefix + name, value
         else:

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import tensorflow as tf
 
-from trainer.data.sentences import PAD, UNKNOWN
+from trainer.data.sentences import PAD
 from trainer.decoding.processors import IMPOSSIBLE
 from trainer.models.layers.embedding import Projection
 
@@ -15,6 +15,10 @@ class Copy(NamedTuple):
     gate: tf.Tensor  # [rows, positions]
     weights: tf.Tensor  # [rows, positions, sources]
     sources: tf.Tensor  # [rows, sources]: ids, or PAD.
+
+    def first(self, count: tf.Tensor) -> "Copy":
+        """Only the first sources, with the weights that they have among all."""
+        return Copy(self.gate, self.weights[:, :, :count], self.sources[:, :count])
 
     def matches(self, ids: tf.Tensor) -> tf.Tensor:
         """[rows, positions, sources]: whether the source is the token at that position."""
@@ -32,12 +36,16 @@ class ExtendedVocabulary(NamedTuple):
         outside = tf.where(sources >= size, sources, tf.int32.max)
         return cls(size, -tf.math.top_k(-outside, tf.shape(sources)[1]).values)
 
+    def take(self, rows: tf.Tensor) -> Self:
+        return self._replace(extra=tf.gather(self.extra, rows))
+
     def columns(self, ids: tf.Tensor) -> tf.Tensor:
         """[rows, n] -> [rows, n]. Each id must be in the vocabulary or among its row's sources."""
         return tf.where(ids < self.size, ids, self.size + tf.searchsorted(self.extra, ids))
 
     def ids(self, columns: tf.Tensor) -> tf.Tensor:
-        extra = tf.gather(self.extra, tf.maximum(columns - self.size, 0), batch_dims=1)
+        places = tf.clip_by_value(columns - self.size, 0, tf.shape(self.extra)[1] - 1)
+        extra = tf.gather(self.extra, places, batch_dims=1)
         return tf.where(columns < self.size, columns, extra)
 
 
@@ -51,7 +59,7 @@ class TokenDistribution(NamedTuple):
     def log_prob(self, ids: tf.Tensor) -> tf.Tensor:
         """[rows, positions] -> the same shape, zero at padding.
 
-        A token outside the vocabulary that cannot be copied counts as the unknown word.
+        A token outside the vocabulary that cannot be copied counts as its stand-in.
         """
         if self.copy is None:
             return self._generated_log_prob(ids)
@@ -85,7 +93,7 @@ class TokenDistribution(NamedTuple):
 
     def _generated_log_prob(self, ids: tf.Tensor) -> tf.Tensor:
         real = tf.where(ids != PAD)
-        known = tf.gather_nd(tf.where(ids < self.projection.vocabulary_size, ids, UNKNOWN), real)
+        known = tf.gather_nd(self.projection.known(ids), real)
         log_probs = self.projection.log_prob(tf.gather_nd(self.features, real), known)
         return tf.scatter_nd(real, log_probs, tf.shape(ids, tf.int64))
 

@@ -7,7 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from trainer.data.sentences import UNKNOWN
+from trainer.data.sentences import KIND_STEP, UNKNOWN
 
 
 class TiedEmbedding(keras.Layer):
@@ -17,7 +17,10 @@ class TiedEmbedding(keras.Layer):
     an entry for each other cluster c: P(w) = P_head(w), or P_head(c) · softmax_c(E f + b)_w.
     """
 
-    def __init__(self, vocabulary_size: int, size: int, cutoffs: Sequence[int]) -> None:
+    def __init__(
+        self, vocabulary_size: int, size: int, cutoffs: Sequence[int], stand_ins: Sequence[int] = ()
+    ) -> None:
+        """`stand_ins` are the tokens that stand for words outside the vocabulary, by kind."""
         super().__init__(name="embedding")
         self.vocabulary_size, self.size = vocabulary_size, size
         self.clusters = tuple(
@@ -31,6 +34,7 @@ class TiedEmbedding(keras.Layer):
             (tails, size), spread, name="cluster_table", autocast=False
         )
         self.cluster_bias = self.add_weight((tails,), "zeros", name="cluster_bias", autocast=False)
+        self._stand_ins = [*stand_ins, *[UNKNOWN] * (2**31 // KIND_STEP - len(stand_ins))]
         self._frozen: Projection | None = None
         self.built = True
 
@@ -50,9 +54,14 @@ class TiedEmbedding(keras.Layer):
         self.table.assign_add(directions.astype(np.float32) @ np.asarray(rotation) * 0.7)
 
     def call(self, ids: tf.Tensor) -> tf.Tensor:
-        """[…] -> […, size]. An id beyond the vocabulary reads as the unknown word."""
-        vectors = tf.gather(self.table, tf.where(ids < self.vocabulary_size, ids, UNKNOWN))
+        """[…] -> […, size]"""
+        vectors = tf.gather(self.table, self.known(ids))
         return tf.cast(vectors, self.compute_dtype) * 4.0
+
+    def known(self, ids: tf.Tensor) -> tf.Tensor:
+        """An id beyond the vocabulary counts as its kind's placeholder, or as the unknown word."""
+        stand_ins = tf.gather(self._stand_ins, ids // KIND_STEP)
+        return tf.where(ids < self.vocabulary_size, ids, stand_ins)
 
     def projection(self) -> "Projection":
         return self._frozen or Projection(self)
@@ -74,6 +83,7 @@ class Projection:
             embedding.vocabulary_size,
             frozen,
         )
+        self.known = embedding.known
         sizes = [stop - start for start, stop in self.clusters]
         tables, biases = tf.split(embedding.table, sizes), tf.split(embedding.bias, sizes)
         tables[0] = tf.concat([tables[0], embedding.cluster_table], 0)

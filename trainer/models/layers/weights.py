@@ -1,6 +1,6 @@
 """The names under which weights are stored, and how one model takes over another's."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 import keras
 import numpy as np
@@ -33,16 +33,21 @@ def transfer(
     their_blocks: RowBlocks,
     weights: Mapping[str, tf.Variable],
     own_blocks: RowBlocks,
+    growing: Collection[str] = (),
 ) -> list[str]:
     """Assigns `values` to `weights` by name, and lists what had nothing to start from.
 
     A matrix takes its rows input by input. It starts by ignoring an input that is new to it.
+    A `growing` weight has a row for each token, and keeps its own rows for those that are new.
     """
     fresh = []
     for name, weight in weights.items():
         value = values.get(name)
         if value is None or value.shape[1:] != tuple(weight.shape[1:]):
             fresh.append(name)
+            continue
+        if name in growing:
+            weight.assign(np.concatenate([value, weight.numpy()[len(value) :]]))
             continue
         theirs = their_blocks.get(name, {"": len(value)})
         stored = dict(zip(theirs, np.split(value, np.cumsum(list(theirs.values()))), strict=False))

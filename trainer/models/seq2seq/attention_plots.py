@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 from matplotlib.figure import Figure
 
+from trainer.config.schema import Config
 from trainer.data.sentences import PAD
 from trainer.features.graph import linked
 from trainer.features.prepared import Prepared
@@ -21,12 +22,12 @@ _TRIPLES = 10
 class AttentionPlots:
     """The same few linked validation pairs each time."""
 
-    def __init__(self, model: Generator, data: Prepared) -> None:
+    def __init__(self, model: Generator, data: Prepared, config: Config) -> None:
         assert data.graph is not None
         lexicon, pairs = data.dialogues.lexicon, data.dialogues.valid.pairs
         rows = np.flatnonzero(linked(data.graph, lexicon, pairs))
         rows = rows[np.argsort(np.abs(pairs.replies.lengths[rows] - 10), kind="stable")]
-        self.batch = examples(data, "valid").batch(rows[:_PICTURES])
+        self.batch = examples(data, "valid", config).batch(rows[:_PICTURES])
         self.word = partial(token, data)
         self.model, self.attend = model, tf.function(self._attend, autograph=False)
 
@@ -42,6 +43,7 @@ class AttentionPlots:
         context = self.model.with_topics(self.model.encode(posts), topics)
         copy = self.model.predict(context, replies).copy
         assert copy is not None and context.graphs is not None
+        copy = copy.first(tf.shape(context.graphs.neighbours)[1])
         return tf.sigmoid(copy.gate), copy.weights, copy.sources, context.graphs.words
 
     def _draw(

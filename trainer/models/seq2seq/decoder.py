@@ -4,7 +4,6 @@ import keras
 import tensorflow as tf
 
 from trainer.config.schema import ModelConfig
-from trainer.models.layers.attention import masked_softmax
 from trainer.models.layers.dense import Dense
 from trainer.models.layers.gru import Gru
 
@@ -36,7 +35,6 @@ class Decoder(keras.Layer):
         values, gates = tf.split(self.readout(readings), 2, -1)
         return values * (2 * tf.sigmoid(gates))
 
-    def attend(self, states: tf.Tensor, memory: tf.Tensor, present: tf.Tensor) -> tf.Tensor:
-        """[rows, positions, size] over [rows, words, size] -> [rows, positions, size]."""
-        scores = tf.matmul(states, memory, transpose_b=True) * self.size**-0.25
-        return tf.matmul(masked_softmax(scores, tf.expand_dims(present, 1)), memory)
+    def scores(self, queries: tf.Tensor, memory: tf.Tensor) -> tf.Tensor:
+        """[rows, positions, size] over [rows, words, size] -> [rows, positions, words]."""
+        return tf.matmul(queries * self.size**-0.25, memory, transpose_b=True)

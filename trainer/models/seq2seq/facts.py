@@ -20,12 +20,13 @@ class Facts:
         predicted = model.predict(context, replies)
         assert predicted.copy is not None and context.graphs is not None
         retrieving, slots, is_fact = context.graphs.layout()
-        offered = predicted.copy.matches(replies) & is_fact[:, None]
-        places = tf.argmax(tf.where(offered, predicted.copy.weights, -1.0), -1, tf.int32)
+        triples = predicted.copy.first(tf.size(slots))
+        offered = triples.matches(replies) & is_fact[:, None]
+        places = tf.argmax(tf.where(offered, triples.weights, -1.0), -1, tf.int32)
         heads, slot = tf.gather(retrieving, places, batch_dims=1), tf.gather(slots, places)
         used = tf.reduce_any(offered, -1)
         if not self.favoured:
-            generated, copied = predicted.by_route(replies, predicted.copy)
+            generated, copied = predicted.by_route(replies, triples)
             used &= copied > generated
         facts = tf.gather_nd(self.ids, tf.where(used[..., None], tf.stack([heads, slot], -1), 0))
         order = tf.range(tf.shape(facts)[1])

@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from trainer.config.schema import Config
 from trainer.data.sentences import END, UNKNOWN
+from trainer.features.content_words import content_words
 from trainer.features.prepared import Prepared
 from trainer.models.family import Model
 from trainer.models.layers.weights import RowBlocks, named_weights, transfer
@@ -21,7 +22,7 @@ from trainer.models.seq2seq.retrieval import GraphTables
 from trainer.models.seq2seq.stages.adversarial import adversarial_stages
 from trainer.models.seq2seq.stages.likelihood import likelihood_stage
 from trainer.models.seq2seq.text_to_text import Seq2SeqText
-from trainer.models.seq2seq.tokens import examples
+from trainer.models.seq2seq.tokens import examples, stand_ins
 from trainer.training.inputs import TrainingInputs
 from trainer.training.stage import Stage
 
@@ -37,10 +38,11 @@ class Seq2Seq(Model):
         return named_weights(self.generator)
 
     def stages(self, inputs: TrainingInputs) -> list[Stage]:
-        given = self.generator, examples(self.data, "train"), examples(self.data, "valid"), inputs
-        return ([] if inputs.pretrained else [likelihood_stage(*given)]) + adversarial_stages(
-            *given
-        )
+        train, valid = (examples(self.data, split, self.config) for split in ("train", "valid"))
+        given, lexicon = (self.generator, train, valid, inputs), self.data.dialogues.lexicon
+        content = content_words(lexicon, self.data.dialogues.train)[: lexicon.size]
+        first = [] if inputs.pretrained else [likelihood_stage(*given, content)]
+        return first + adversarial_stages(*given)
 
     def live_module(self) -> Seq2SeqText:
         plain = {"temperature": 0.0, "beam_size": 1, "drafts": 1}
@@ -56,14 +58,15 @@ class Seq2Seq(Model):
         return module
 
     def inherit(self, parent: Self, values: Mapping[str, np.ndarray]) -> list[str]:
-        return transfer(values, parent._row_blocks(), self.weights, self._row_blocks())
+        growing = [name for name in self.weights if name.startswith("embedding.")]
+        return transfer(values, parent._row_blocks(), self.weights, self._row_blocks(), growing)
 
     def token_vectors(self) -> tuple[Sequence[str], np.ndarray]:
         lexicon = self.data.dialogues.lexicon
         return lexicon.words[: lexicon.size], self.generator.embedding.table.numpy()
 
     def figures(self) -> dict[str, bytes]:
-        return self._attention_plots() if self.generator.gate is not None else {}
+        return self._attention_plots() if self.generator.copies_triples else {}
 
     @classmethod
     def is_pretrained_by(cls, parent: Config, config: Config, same_triples: bool) -> bool:
@@ -72,7 +75,8 @@ class Seq2Seq(Model):
         def generator(of: Config) -> list[Any]:
             planner, reads = of.planner, of.knowledge.reader != "none"
             plans = planner.topic, planner.first_word, planner.hidden_size, planner.latent_size
-            return [of.model.sinh_encoder, plans, reads and of.knowledge.replace(path="").as_dict()]
+            shape = of.model.sinh_encoder, of.model.copy, of.data.history_turns, of.data.reply_as
+            return [shape, plans, reads and of.knowledge.replace(path="").as_dict()]
 
         return (
             config.adversarial.method != "none"
@@ -83,7 +87,7 @@ class Seq2Seq(Model):
 
     @cached_property
     def _attention_plots(self) -> AttentionPlots:
-        return AttentionPlots(self.generator, self.data)
+        return AttentionPlots(self.generator, self.data, self.config)
 
     def _row_blocks(self) -> RowBlocks:
         """Another graph has other relations, and its TransE vectors lie in a space of their own."""
@@ -109,7 +113,7 @@ def build_generator(config: Config, data: Prepared, cudnn: bool = False) -> Gene
         tables = GraphTables(
             graph.neighbours, directed, graph.content, transe.entities, transe.relations
         )
-    model = Generator(config, lexicon.size, shares, tables, cudnn)
+    model = Generator(config, lexicon.size, shares, tables, stand_ins(lexicon), cudnn)
     counts = np.zeros(len(lexicon.words))
     np.add.at(counts, replies.ids, 1)
     counts[END], counts[UNKNOWN] = len(replies), counts[UNKNOWN] + counts[lexicon.size :].sum()

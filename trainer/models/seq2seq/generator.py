@@ -1,5 +1,6 @@
-"""The one encoder-decoder, with a slot for a planner and a slot for knowledge."""
+"""The one encoder-decoder, with a slot each for history, copying, a planner and knowledge."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import keras
@@ -7,16 +8,20 @@ import numpy as np
 import tensorflow as tf
 
 from trainer.config.schema import Config
-from trainer.data.sentences import PAD
+from trainer.data.sentences import END, PAD, UNKNOWN
+from trainer.decoding.keys import post_keys
 from trainer.decoding.processors import IMPOSSIBLE
+from trainer.models.layers.attention import masked_softmax
 from trainer.models.layers.dense import Dense
 from trainer.models.layers.distribution import Copy, TokenDistribution
 from trainer.models.layers.embedding import Projection, TiedEmbedding
 from trainer.models.layers.weights import RowBlocks
 from trainer.models.seq2seq.decoder import Decoder
 from trainer.models.seq2seq.encoder import Encoder
+from trainer.models.seq2seq.history import AGES, HistoryEncoder, TurnLayout
 from trainer.models.seq2seq.knowledge import READERS, Graphs
 from trainer.models.seq2seq.planner import Plan, Planner
+from trainer.models.seq2seq.pointer import Pointer
 from trainer.models.seq2seq.retrieval import GraphTables, Retriever
 from trainer.training.rng import Rng, dropout
 
@@ -24,16 +29,24 @@ _LEAN = 3e-5  # From one triple to the next: far above rounding, and far below w
 
 
 class EncoderOutput(NamedTuple):
-    """All that the decoder is given for each post."""
+    """All that the decoder is given for each post. A post's words are those of all its turns."""
 
     memory: tf.Tensor  # [rows, words, decoder size]
-    present: tf.Tensor  # [rows, words]
+    tokens: tf.Tensor  # [rows, words]
     summary: tf.Tensor  # [rows, 2 · encoder size]
-    graphs: Graphs | None
+    graphs: Graphs | None = None
+    ages: tf.Tensor | None = None  # [rows, words, AGES]: how far back each word's turn lies.
+    gist: tf.Tensor | None = None  # [rows, embedding size]: added to the decoder's every input.
     plan: Plan | None = None
 
     def take(self, rows: tf.Tensor) -> "EncoderOutput":
         return tf.nest.map_structure(lambda t: None if t is None else tf.gather(t, rows), self)
+
+
+class _Attended(NamedTuple):
+    vector: tf.Tensor  # [rows, positions, size]: [c; c^g; c^k], and what the pointer points at.
+    triple_weights: tf.Tensor | None  # [rows, positions, triples]
+    word_weights: tf.Tensor | None  # [rows, positions, words]
 
 
 class Generator(keras.Layer):
@@ -47,49 +60,55 @@ class Generator(keras.Layer):
         vocabulary_size: int,
         topic_shares: np.ndarray | None = None,
         tables: GraphTables | None = None,
+        stand_ins: Sequence[int] = (),
         cudnn: bool = False,
     ) -> None:
         super().__init__()
-        sizes = config.model
+        sizes = self._sizes = config.model
         self.rate = sizes.dropout
-        self.embedding = TiedEmbedding(vocabulary_size, sizes.embedding_size, sizes.cutoffs)
-        self.planner = self.retriever = self.reader = self.gate = None
+        self.embedding = TiedEmbedding(
+            vocabulary_size, sizes.embedding_size, sizes.cutoffs, stand_ins
+        )
+        self.planner = self.retriever = self.reader = self.gate = self.route = None
+        self.history = self.age_bias = self.pointer = None
         if topic_shares is not None:
             self.planner = Planner(topic_shares, config.planner, sizes)
         if tables is not None:
             self.retriever = Retriever(tables, config.knowledge, sizes.embedding_size)
             self.reader = READERS[config.knowledge.reader](config.knowledge, sizes)
-        joined, read = (
-            (self.reader.encoder_inputs, sum(self.reader.readout.values()))
-            if self.reader
-            else (0, 0)
-        )
-        readings = 2 * sizes.decoder_size + read
-        if read:
+        self.copies_triples = bool(self.reader and self.reader.readout)
+        self.feeds_context = config.knowledge.feed_context and self.copies_triples
+        if sizes.copy:
+            self.pointer = Pointer(sizes)
+        inputs = {name: sum(blocks.values()) for name, blocks in self.row_blocks().items()}
+        readings = inputs["decoder.readout.kernel"]
+        if self.copies_triples or sizes.copy:
             self.gate = Dense("gate", readings, 1, bias_initializer=keras.initializers.Constant(-3))
-        self.feeds_context = config.knowledge.feed_context and read > 0
-        fed = (sizes.decoder_size + read + 3 * config.knowledge.size) * self.feeds_context
-        self.encoder = Encoder(sizes.embedding_size + joined, sizes, cudnn)
-        self.decoder = Decoder(sizes.embedding_size + fed, readings, sizes, cudnn)
-        self._sizes = sizes
+        if self.copies_triples and sizes.copy:
+            self.route = Dense("route", readings, 1)
+        self.encoder = Encoder(inputs["encoder.forwards.kernel"], sizes, cudnn)
+        self.decoder = Decoder(inputs["decoder.gru.kernel"], readings, sizes, cudnn)
+        if config.data.history_turns:
+            self.history = HistoryEncoder(sizes, cudnn)
+            self.age_bias = Dense(
+                "age_bias", sizes.decoder_size, 2 * AGES, kernel_initializer="zeros"
+            )
         self.built = True
 
     def encode(self, posts: tf.Tensor, rng: Rng | None = None) -> EncoderOutput:
-        """`posts` [rows, words] each end in an end mark; a blank post is that mark alone."""
-        present, graphs = posts != PAD, None
-        words, places = tf.unique(tf.reshape(posts, [-1]))
-        vectors, places = self.embedding(words), tf.reshape(places, tf.shape(posts))
-        if self.retriever is not None and self.reader is not None:
-            graphs, joined = self.reader(self.retriever(words, places, embedding=self.embedding))
-            vectors = vectors if joined is None else tf.concat([vectors, joined], -1)
-        if rng is not None:
-            # Under dropout each place has a vector of its own.
-            dropped = dropout(tf.gather(vectors, places), self.rate, rng)
-            vectors = tf.reshape(dropped, [-1, vectors.shape[-1]])
-            places = tf.reshape(tf.range(tf.size(posts)), tf.shape(posts))
-        lengths = tf.reduce_sum(tf.cast(present, tf.int32), 1)
-        memory, summary = self.encoder(vectors, places, lengths)
-        return EncoderOutput(memory, present, summary, graphs)
+        """Each turn of `posts` [rows, words] ends in an end mark; a blank post is that mark alone.
+
+        Only the last turn retrieves triples.
+        """
+        if self.history is None:
+            memory, summary, graphs = self._encode_turns(posts, None, rng)
+            return EncoderOutput(memory, posts, summary, graphs)
+        layout = TurnLayout.of(posts)
+        memory, summaries, graphs = self._encode_turns(layout.turns, layout.last, rng)
+        memory = tf.gather(tf.reshape(memory, [-1, memory.shape[-1]]), layout.tokens)
+        earlier, gist = self.history(summaries, layout.order, layout.counts)
+        summary = tf.gather(summaries, layout.last) + earlier
+        return EncoderOutput(memory, posts, summary, graphs, layout.age_classes(memory.dtype), gist)
 
     def with_topics(self, context: EncoderOutput, topics: tf.Tensor) -> EncoderOutput:
         """Plans by topic alone, leaving the first word to the decoder."""
@@ -119,8 +138,9 @@ class Generator(keras.Layer):
             inputs = tf.transpose(vectors, [1, 0, 2]), tf.transpose(words)
             states = tf.scan(lambda last, now: self.advance(context, last, *now), inputs, state)
             return tf.transpose(states, [1, 0, 2])
-        if context.plan is not None:
-            vectors += context.plan.to_inputs if one else context.plan.to_inputs[:, None]
+        for added in (context.plan and context.plan.to_inputs, context.gist):
+            if added is not None:
+                vectors += added if one else added[:, None]
         if self.feeds_context:
             vectors = tf.concat([vectors, self._fed_context(context, state, words)], -1)
         return self.decoder(state, vectors)
@@ -129,33 +149,29 @@ class Generator(keras.Layer):
         self,
         context: EncoderOutput,
         states: tf.Tensor,
-        first: tf.Tensor,
+        previous: tf.Tensor,
         projection: Projection,
         rng: Rng | None = None,
     ) -> TokenDistribution:
         """The word distributions of `states` [rows, positions, size].
 
-        `first` [positions] marks where the reply's first word is read.
+        `previous` [rows, positions] is the word that led to each state; the end mark at the start.
         """
-        readings, weights = self._attend(context, states)
-        readings = dropout(tf.concat([states, readings], -1), self.rate, rng)
+        attended = self._attend(context, states, previous)
+        readings = dropout(tf.concat([states, attended.vector], -1), self.rate, rng)
         features = self.decoder.features(readings)
         if context.plan is not None:
             features += context.plan.to_features
             if context.plan.first_features is not None:
-                features = tf.where(first[:, None], context.plan.first_features, features)
-        copy = None
-        if self.gate is not None and context.graphs is not None:
-            neighbours = context.graphs.neighbours
-            gate = tf.cast(self.gate(readings)[..., 0], tf.float32)
-            gate = tf.where(tf.reduce_any(neighbours != PAD, 1, keepdims=True), gate, IMPOSSIBLE)
-            copy = Copy(gate, _break_ties(tf.cast(weights, tf.float32)), neighbours)
+                first = (previous == END)[..., None]
+                features = tf.where(first, context.plan.first_features, features)
+        copy = self._copy(context, readings, attended)
         return TokenDistribution(projection, dropout(features, self.rate, rng), copy)
 
     def teacher_force(
         self, context: EncoderOutput, replies: tf.Tensor, rng: Rng | None = None
     ) -> tf.Tensor:
-        """Teacher forcing: [rows, positions, size], the state before each word of `replies`."""
+        """[rows, positions, size]: the state before each word of `replies`."""
         state = self.start(context)
         inputs = replies[:, : tf.maximum(1, tf.shape(replies)[1] - 1)]
         vectors = dropout(self.embedding(inputs), self.rate, rng)
@@ -167,7 +183,14 @@ class Generator(keras.Layer):
     ) -> TokenDistribution:
         """The distribution before each word of `replies`."""
         states = self.teacher_force(context, replies, rng)
-        return self.read(context, states, first_position(replies), self.embedding.projection(), rng)
+        return self.read(context, states, previous_words(replies), self.embedding.projection(), rng)
+
+    def sources(self, context: EncoderOutput) -> tf.Tensor | None:
+        """[rows, sources]: what can be copied, or PAD. First the triples, then the post's words."""
+        parts = [context.graphs.neighbours] if context.graphs and self.copies_triples else []
+        if self.pointer is not None:
+            parts.append(tf.where(context.tokens > UNKNOWN, context.tokens, PAD))
+        return tf.concat(parts, 1) if parts else None
 
     def row_blocks(self) -> RowBlocks:
         """The inputs that are joined before each matrix whose inputs depend on the config."""
@@ -175,6 +198,7 @@ class Generator(keras.Layer):
         word = {"word": sizes.embedding_size}
         graph = {"graph": reader.encoder_inputs} if reader else {}
         attended = {"post": sizes.decoder_size} | dict(reader.readout if reader else {})
+        attended |= {"pointed": sizes.decoder_size * sizes.copy}
         fed = attended | {"chosen": 3 * reader.size} if reader and self.feeds_context else {}
         read = {"state": sizes.decoder_size} | attended
         return {
@@ -184,19 +208,66 @@ class Generator(keras.Layer):
             "decoder.gru.kernel": word | fed,
             "decoder.readout.kernel": read,
             "gate.kernel": read,
+            "route.kernel": read,
         }
 
-    def _attend(
-        self, context: EncoderOutput, states: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor | None]:
-        """[c; c^g; c^k], and the weight of each triple."""
-        attended = self.decoder.attend(states, context.memory, context.present)
-        if self.reader is None or context.graphs is None:
-            return attended, None
-        reading = self.reader.read(context.graphs, states)
-        if reading is None:
-            return attended, None
-        return tf.concat([attended, reading.vector], -1), reading.weights
+    def _encode_turns(
+        self, turns: tf.Tensor, retrieving: tf.Tensor | None, rng: Rng | None
+    ) -> tuple[tf.Tensor, tf.Tensor, Graphs | None]:
+        """Each turn's memory and summary, and the graphs of the turns `retrieving`, or of all."""
+        words, places = tf.unique(tf.reshape(turns, [-1]))
+        vectors, places, graphs = self.embedding(words), tf.reshape(places, tf.shape(turns)), None
+        if self.retriever is not None and self.reader is not None:
+            asking = places if retrieving is None else tf.gather(places, retrieving)
+            graphs, joined = self.reader(self.retriever(words, asking, embedding=self.embedding))
+            vectors = vectors if joined is None else tf.concat([vectors, joined], -1)
+        if rng is not None:
+            # Under dropout each place has a vector of its own. A shared turn is in no one row.
+            keys = None if retrieving is None else post_keys(turns)
+            real = tf.where(turns != PAD)
+            vectors = tf.gather_nd(dropout(tf.gather(vectors, places), self.rate, rng, keys), real)
+            places = tf.scatter_nd(real, tf.range(tf.shape(real)[0]), tf.shape(turns, tf.int64))
+        lengths = tf.math.count_nonzero(turns, 1, dtype=tf.int32)
+        memory, summary = self.encoder(vectors, places, lengths)
+        return memory, summary, graphs
+
+    def _attend(self, context: EncoderOutput, states: tf.Tensor, previous: tf.Tensor) -> _Attended:
+        """The decoder's attention and the pointer's are two heads over one memory."""
+        queries = [states] if self.pointer is None else [states, self.pointer.query(states)]
+        scores = self.decoder.scores(tf.concat(queries, 1), context.memory)
+        if self.age_bias is not None:
+            by_age = tf.concat(tf.split(self.age_bias(states), 2, -1)[: len(queries)], 1)
+            scores += tf.matmul(4 * by_age, context.ages, transpose_b=True)
+        present = tf.expand_dims(context.tokens != PAD, 1)
+        if self.pointer is None:
+            vectors = [tf.matmul(masked_softmax(scores, present), context.memory)]
+            word_weights = None
+        else:
+            own, pointing = tf.split(scores, 2, 1)
+            pointing += self.pointer.continuing(states, previous, context.tokens)
+            # A blank post has no word to point at, and its padding must not be read instead.
+            words = tf.expand_dims((context.tokens > UNKNOWN) | _first_column(context.tokens), 1)
+            word_weights = masked_softmax(pointing, words)
+            both = tf.concat([masked_softmax(own, present), word_weights], 1)
+            vectors = tf.split(tf.matmul(both, context.memory), 2, 1)
+        read = self.reader.read(context.graphs, states) if self.reader and context.graphs else None
+        vectors[1:1] = [] if read is None else [read.vector]
+        return _Attended(tf.concat(vectors, -1), read and read.weights, word_weights)
+
+    def _copy(
+        self, context: EncoderOutput, readings: tf.Tensor, attended: _Attended
+    ) -> Copy | None:
+        """One gate says whether to copy; with two kinds of source, another says from which."""
+        if self.gate is None or (sources := self.sources(context)) is None:
+            return None
+        offered = sources != PAD
+        gate = tf.cast(self.gate(readings)[..., 0], tf.float32)
+        gate = tf.where(tf.reduce_any(offered, 1, keepdims=True), gate, IMPOSSIBLE)
+        parts = [tf.cast(part, tf.float32) for part in attended[1:] if part is not None]
+        if self.route is not None:
+            share = tf.sigmoid(tf.clip_by_value(tf.cast(self.route(readings), tf.float32), -15, 15))
+            parts = [share * parts[0], (1 - share) * parts[1]]
+        return Copy(gate, _break_ties(tf.concat(parts, 2), offered), sources)
 
     def _fed_context(self, context: EncoderOutput, state: tf.Tensor, words: tf.Tensor) -> tf.Tensor:
         """CCM's extra input: the last position's contexts, and the triple that was chosen there."""
@@ -205,18 +276,28 @@ class Generator(keras.Layer):
         shares = tf.cast(offered, state.dtype)
         shares /= tf.maximum(tf.reduce_sum(shares, 1, keepdims=True), 1)
         chosen = tf.matmul(shares[:, None], context.graphs.triples)
-        return tf.concat([self._attend(context, state[:, None])[0], chosen], -1)[:, 0]
+        attended = self._attend(context, state[:, None], tf.fill(tf.shape(words), -1)[:, None])
+        return tf.concat([attended.vector, chosen], -1)[:, 0]
 
 
-def _break_ties(weights: tf.Tensor) -> tf.Tensor:
-    """Tilts copy weights [rows, positions, triples] very slightly towards the earlier triples.
+def _first_column(tokens: tf.Tensor) -> tf.Tensor:
+    """True at the start of each row that holds no word."""
+    return (tf.range(tf.shape(tokens)[1]) == 0) & tf.reduce_all(tokens <= UNKNOWN, 1, keepdims=True)
 
-    Two unknown words have the same vector, and so the same weight. Rounding errors, which differ
-    with the batch, would otherwise decide which is copied.
+
+def _break_ties(weights: tf.Tensor, offered: tf.Tensor) -> tf.Tensor:
+    """Tilts copy weights [rows, positions, sources] very slightly towards the earlier sources.
+
+    Two unknown words have the same vector, and may have the same weight. Rounding errors, which
+    differ with the batch, would otherwise decide which is copied.
     """
-    leaning = weights * tf.exp(-_LEAN * tf.range(tf.shape(weights)[2], dtype=tf.float32))
+    offered = tf.cast(offered, tf.float32)
+    leaning = weights * (offered * tf.exp(-_LEAN * tf.cumsum(offered, 1)))[:, None]
     return tf.math.divide_no_nan(leaning, tf.reduce_sum(leaning, 2, keepdims=True))
 
 
-def first_position(replies: tf.Tensor) -> tf.Tensor:
-    return tf.range(tf.shape(replies)[1]) == 0
+def previous_words(replies: tf.Tensor) -> tf.Tensor:
+    """[rows, positions]: the word before each. The end mark stands before the first alone."""
+    return tf.pad(
+        tf.where(replies == END, PAD, replies)[:, :-1], [(0, 0), (1, 0)], constant_values=END
+    )

@@ -22,9 +22,11 @@ def tune_anti_lm(module: Seq2SeqText, data: Prepared) -> MmiSettings:
 
     @tf.function(reduce_retracing=True, autograph=False)
     def reply(settings: MmiSettings, post: tf.Tensor) -> dict[str, tf.Tensor]:
-        ids = module.tokenizer.encode(post, config.data.max_post_words).ids
-        replies = Replier(module.model, config.decode, settings).reply(ids, post_keys(ids))
-        return {"reply": module.tokenizer.decode(replies.ids)}
+        read = module.encode(post)
+        replies = Replier(module.model, config.decode, settings).reply(
+            read.ids, post_keys(read.ids)
+        )
+        return {"reply": module.decode(replies.ids, read)}
 
     def score(settings: MmiSettings) -> float:
         scores = posts.measure(

@@ -11,11 +11,11 @@ _ROWS_AT_ONCE = 128
 
 
 def oracle_gate_gains(model: Generator, posts: tf.Tensor, replies: tf.Tensor) -> np.ndarray:
-    """[pairs]: what being told adds to each reply's log-probability; zero without a gate.
+    """[pairs]: what being told adds to each reply's log-probability; zero if it copies no triple.
 
     A planner's gain is taken under its likeliest topic.
     """
-    if model.gate is None:
+    if not model.copies_triples:
         return np.zeros(len(posts))
 
     @tf.function(reduce_retracing=True, autograph=False)

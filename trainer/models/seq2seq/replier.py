@@ -17,6 +17,7 @@ from trainer.decoding.step import Step
 from trainer.decoding.suggestions import Alternatives
 from trainer.export.signatures import Controls
 from trainer.models.seq2seq.generator import EncoderOutput, Generator
+from trainer.models.seq2seq.history import last_turns
 from trainer.models.seq2seq.scoring import log_prob_given_topic, reply_log_prob
 from trainer.models.seq2seq.step import GeneratorStep
 
@@ -63,7 +64,7 @@ class Replier:
         log_probs = found.scores + planned.topic_log_probs
         if config.relevance:
             log_probs -= config.relevance * self._blank_log_probs(planned, found.tokens)
-        repeated = tf.gather(posts, tf.range(tf.size(log_probs)) // config.drafts)
+        repeated = tf.gather(last_turns(posts), tf.range(tf.size(log_probs)) // config.drafts)
         scores = reranking.draft_scores(log_probs, found.tokens, repeated, config.echo_penalty)
         drafts, scores = reranking.by_post(((planned.topics, found), scores), config.drafts)
         return self._replies(context, *reranking.best(drafts, scores), rescored=True)

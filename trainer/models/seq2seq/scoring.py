@@ -4,7 +4,7 @@ import numpy as np
 import tensorflow as tf
 from scipy import special, stats
 
-from trainer.data.sentences import PAD
+from trainer.data.sentences import END, PAD
 from trainer.models.seq2seq.generator import EncoderOutput, Generator
 
 LATENT_DRAWS = 8
@@ -52,7 +52,8 @@ def log_prob_given_topic(
     plan = planner(context.summary, topics, posterior.sample(normal))
     context = context._replace(plan=plan)
     states = tf.tile(model.start(context)[:, None], [1, draws, 1])
-    words = model.read(context, states, tf.ones([draws], tf.bool), model.embedding.projection())
+    starting = tf.fill(tf.shape(states)[:2], END)
+    words = model.read(context, states, starting, model.embedding.projection())
     first = words.log_prob(tf.tile(replies[:, :1], [1, draws])) + posterior.log_prior_ratio(normal)
     words = model.predict(context._replace(plan=plan._replace(first_features=None)), replies)
     rest = words.log_prob(tf.pad(replies[:, 1:], [(0, 0), (1, 0)], constant_values=PAD))

@@ -8,8 +8,9 @@ import tensorflow as tf
 
 from trainer.config.schema import Config
 from trainer.data import text
+from trainer.data.detokenizer import Detokenizer, Encoded
 from trainer.data.sentences import END, PAD, UNKNOWN
-from trainer.data.tokenizer import Encoded, Tokenizer
+from trainer.data.tokenizer import Format1Tokenizer, Tokenizer
 from trainer.decoding.keys import post_keys
 from trainer.decoding.mmi import MmiSettings
 from trainer.decoding.suggestions import Suggester
@@ -38,11 +39,15 @@ class Seq2SeqText(TextToText):
         lexicon = data.dialogues.lexicon
         graph = data.graph if model.reader is not None else None
         topics = data.topics.key_words if data.topics and len(data.topics.sizes) > 1 else []
-        super().__init__(config, topics, knowledge=graph is not None and model.gate is not None)
+        super().__init__(config, topics, knowledge=model.copies_triples)
         vocabulary, entities = lexicon.words[: lexicon.size], graph.entities if graph else []
         self.model, self.replier = model, Replier(model, config.decode, mmi)
-        self.tokenizer = Tokenizer(vocabulary + entities, lexicon.spellings + entities)
-        self.resources = [self.tokenizer.table]
+        words, spellings = vocabulary + entities, lexicon.spellings + entities
+        self.tokenizer = (Format1Tokenizer if config.data.tokenizer == "format_1" else Tokenizer)(
+            words
+        )
+        self._detokenizer = Detokenizer(words, spellings, lexicon.exceptions, lexicon.size)
+        self.resources = list(filter(None, [self.tokenizer.table, self._detokenizer.exceptions]))
         self._suggester = Suggester(vocabulary, lexicon.counts[: lexicon.size])
         self._facts = None
         if graph and self.knowledge:
@@ -56,25 +61,27 @@ class Seq2SeqText(TextToText):
         )
 
     def reply(self, post: tf.Tensor) -> Answers:
-        posts = self._posts(post)
+        posts = self.encode(post)
         return self._answers(self._reply(posts.ids), posts)
 
     def generate(self, post: tf.Tensor, controls: Controls) -> Answers:
-        posts = self._posts(post)
+        posts = self.encode(post)
         controls = controls._replace(first_words=self._first_words(controls.first_words))
         keys = post_keys(posts.ids, controls.seeds)
         return self._answers(self.replier.steer(posts.ids, keys, controls), posts)
 
     def suggest(self, post: tf.Tensor) -> tf.Tensor:
-        posts = self._posts(post)
+        posts = self.encode(post)
         reply = self._reply(posts.ids).ids
         others = self.replier.alternatives(posts.ids, post_keys(posts.ids), _ALTERNATIVES)
         chosen = self._suggester(reply, others, SUGGESTIONS - 1)
-        return tf.stack([self._text(ids, posts) for ids in (reply, *tf.unstack(chosen, axis=1))], 1)
+        return tf.stack(
+            [self.decode(ids, posts) for ids in (reply, *tf.unstack(chosen, axis=1))], 1
+        )
 
     def score(self, post: tf.Tensor, reply: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """A few rows at a time, so that memory does not grow with the batch."""
-        posts, replies = self._posts(post).ids, self.tokenizer.encode(reply, MOST_SCORED_TOKENS).ids
+        posts, replies = self.encode(post).ids, self.tokenizer.encode(reply, MOST_SCORED_TOKENS).ids
         rows, piece = tf.size(post), _SCORED_AT_ONCE // tf.shape(replies)[1]
 
         def scored(start: tf.Tensor, log_probs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -91,21 +98,25 @@ class Seq2SeqText(TextToText):
         return self._first_words(word) != PAD
 
     def unknown_rate(self, replies: Sequence[str]) -> float:
-        ids = self.tokenizer.encode(text.as_tensor(replies), MOST_SCORED_TOKENS).token_ids.numpy()
-        return float(np.mean((ids >= self.model.embedding.vocabulary_size) | (ids == UNKNOWN)))
+        ids = self.tokenizer.encode(text.as_tensor(replies), MOST_SCORED_TOKENS).ids.numpy()
+        return float(np.mean(self.model.embedding.known(ids[ids > END]) == UNKNOWN))
 
     def own_metrics(
         self, posts: Sequence[str], replies: Sequence[str], scores: Mapping[str, np.ndarray]
     ) -> dict[str, float]:
         if not self._has_graph:
             return {}
-        post_ids = self._posts(text.as_tensor(posts)).ids
+        post_ids = self.encode(text.as_tensor(posts)).ids
         reply_ids = self.tokenizer.encode(text.as_tensor(replies), MOST_SCORED_TOKENS).ids
         told = scores["log_prob"] + oracle_gate_gains(self.model, post_ids, reply_ids)
         return {"oracle_gate_sentence_perplexity": math.exp(-np.mean(told / scores["tokens"]))}
 
-    def _posts(self, post: tf.Tensor) -> Encoded:
-        return self.tokenizer.encode(post, self.config.data.max_post_words)
+    def encode(self, post: tf.Tensor) -> Encoded:
+        data = self.config.data
+        return self.tokenizer.encode(post, data.max_post_words, data.history_turns)
+
+    def decode(self, ids: tf.Tensor, posts: Encoded) -> tf.Tensor:
+        return self._detokenizer(ids, posts if self.model.gate is not None else None)
 
     def _answers(self, replies: Replies, posts: Encoded) -> Answers:
         rows = tf.shape(replies.topics)
@@ -114,20 +125,16 @@ class Seq2SeqText(TextToText):
             context = self.model.with_topics(self.model.encode(posts.ids), replies.topics)
             triples = self._facts.copied(self.model, context, replies.ids)
         topics = replies.topics if self.topics else tf.fill(rows, -1)
-        return Answers(self._text(replies.ids, posts), replies.log_probs, topics, triples)
-
-    def _text(self, ids: tf.Tensor, posts: Encoded) -> tf.Tensor:
-        copies_posts = self.model.gate is not None and self.config.knowledge.self_loops
-        return self.tokenizer.decode(ids, posts if copies_posts else None)
+        return Answers(self.decode(replies.ids, posts), replies.log_probs, topics, triples)
 
     def _first_words(self, first_word: tf.Tensor) -> tf.Tensor:
         """The id of each text that is one word of the vocabulary, or else PAD."""
-        words = tf.strings.strip(text.normalise(text.ending(first_word, 2)))
-        ids = self.tokenizer.table.lookup(text.lower(words))
-        return tf.where((ids > UNKNOWN) & (ids < self.model.embedding.vocabulary_size), ids, PAD)
+        ids = tf.pad(self.tokenizer.encode(first_word, 2).ids, [(0, 0), (0, 1)])
+        known = (ids[:, 0] > UNKNOWN) & (ids[:, 0] < self.model.embedding.vocabulary_size)
+        return tf.where(known & (ids[:, 1] == END), ids[:, 0], PAD)
 
 
 def _rows(ids: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
     """Without the padding that only other rows need."""
     ids = tf.gather(ids, rows)
-    return ids[:, : tf.reduce_max(tf.argmax(ids == END, 1, tf.int32)) + 1]
+    return ids[:, : tf.reduce_max(tf.math.count_nonzero(ids, 1, dtype=tf.int32))]

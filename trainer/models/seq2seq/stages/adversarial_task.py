@@ -13,6 +13,7 @@ from trainer.decoding.samplers import Sampler
 from trainer.decoding.search import search
 from trainer.models.layers.discriminator import Discriminator
 from trainer.models.seq2seq.generator import EncoderOutput, Generator
+from trainer.models.seq2seq.history import last_turns
 from trainer.models.seq2seq.stages.likelihood import true_plan
 from trainer.models.seq2seq.step import GeneratorStep
 from trainer.training.rng import Rng
@@ -55,7 +56,7 @@ class AdversarialTask:
         return self.embedded(batch.replies[:, : self.settings.max_words])
 
     def post_features(self, batch: Batch) -> tf.Tensor:
-        vectors, present = self.embedded(batch.posts)
+        vectors, present = self.embedded(last_turns(batch.posts))
         return self.discriminator.post_cnn(vectors, present[:, None])
 
     def reply_features(self, replies: EmbeddedReplies) -> tf.Tensor:

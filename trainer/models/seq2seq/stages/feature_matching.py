@@ -78,12 +78,13 @@ class FeatureMatching:
         ends = tf.fill([tf.size(rows), 1], END)
 
         def feed(last: tuple[tf.Tensor, ...], position: tf.Tensor) -> tuple[tf.Tensor, ...]:
-            predicted = step.distribution(last[0], rows, position)
+            predicted = step.distribution(last[0], last[2], rows, position)
             likeliest = GeneratorScores(predicted).top_k(1, ends * PAD).tokens[:, 0]
+            previous = tf.where(likeliest == END, PAD, likeliest)
             vector = self.layer(predicted, ends, embedding)[:, 0]
-            return self.model.advance(step.context, last[0], vector, likeliest), vector, likeliest
+            return self.model.advance(step.context, last[0], vector, likeliest), vector, previous
 
-        start = self.model.start(context), jitter[:, 0], rows
+        start = self.model.start(context), jitter[:, 0], ends[:, 0]
         _, vectors, chosen = tf.scan(feed, tf.range(self.settings.max_words), start)
-        ended = tf.cumsum(tf.cast(tf.transpose(chosen) == END, tf.int32), 1, exclusive=True)
+        ended = tf.cumsum(tf.cast(tf.transpose(chosen) == PAD, tf.int32), 1, exclusive=True)
         return EmbeddedReplies(tf.transpose(vectors, [1, 0, 2]), ended == 0)

@@ -1,8 +1,10 @@
 """The maximum-likelihood stage: cross-entropy, a planner's ELBO and a copy gate's loss."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 
+import numpy as np
 import tensorflow as tf
 
 from trainer.config.schema import Config
@@ -11,6 +13,7 @@ from trainer.data.sentences import PAD
 from trainer.models.layers.weights import named_weights
 from trainer.models.seq2seq.generator import EncoderOutput, Generator
 from trainer.models.seq2seq.planner import Gaussian
+from trainer.models.seq2seq.stages.word_dropout import WordDropout
 from trainer.training.inputs import TrainingInputs
 from trainer.training.optimizer import Optimizer, warm_then_decay
 from trainer.training.rng import Rng
@@ -18,24 +21,32 @@ from trainer.training.stage import Loss, Stage, Update, Validation, summed
 from trainer.training.steps import measurement
 
 _ACTIVE_UNIT_NATS = 0.01
+_LENGTH_GROUPS = (0.55, 0.87)
 _VALIDATION_TOKENS = 4000
 _WANTED_STEPS_AN_EPOCH, _SMALL_BATCH_TOKENS = 100, 300
 
 
 def likelihood_stage(
-    model: Generator, examples: Examples, valid: Examples, inputs: TrainingInputs
+    model: Generator,
+    examples: Examples,
+    valid: Examples,
+    inputs: TrainingInputs,
+    content: np.ndarray | None = None,
 ) -> Stage:
+    """`content` [vocabulary] marks the words that word dropout may hide."""
     config, train = inputs.config, inputs.config.train
     # A small corpus in full-sized batches would be over before the model had learnt anything.
-    share = len(examples.pairs.replies.ids) // _WANTED_STEPS_AN_EPOCH
+    share = int(examples.reply_lengths.sum()) // _WANTED_STEPS_AN_EPOCH
     tokens = min(train.batch_tokens, max(_SMALL_BATCH_TOKENS, share))
     batches = Batches(examples, tokens, config.seed, train.blank_posts)
+    groups = _LENGTH_GROUPS if batches.mixes_lengths else ()
+    hides = content is not None and config.model.copy and train.word_dropout
     steps = train.epochs * len(batches)
     ramp = max(1.0, config.planner.kl_ramp * steps)
 
     def losses(batch: Batch, rng: Rng, step: tf.Tensor) -> dict[str, Loss]:
         kl_weight = tf.minimum(1.0, tf.cast(step + 1, tf.float32) / ramp)
-        return likelihood_losses(model, config, batch, rng, kl_weight=kl_weight)
+        return likelihood_losses(model, config, batch, rng, kl_weight=kl_weight, groups=groups)
 
     measure = measurement(
         lambda batch, rng, _: likelihood_losses(model, config, batch, rng, training=False),
@@ -70,7 +81,7 @@ def likelihood_stage(
     return Stage(
         "likelihood",
         steps,
-        batches,
+        WordDropout(batches, content, train.word_dropout) if hides else batches,  # type: ignore[arg-type]
         [Update(losses, optimizer)],
         validate,
         every,
@@ -86,13 +97,13 @@ def likelihood_losses(
     rng: Rng,
     training: bool = True,
     kl_weight: tf.Tensor | float = 1.0,
+    groups: Sequence[float] = (),
 ) -> dict[str, Loss]:
     """Every term of the objective is divided by the same count of tokens, as in a perplexity."""
     dropping = rng if training else None
     real, rows = batch.replies != PAD, batch.replies[:, 0] != PAD
     context, posterior = true_plan(model, model.encode(batch.posts, dropping), batch, rng, dropping)
-    predicted = model.predict(context, batch.replies, dropping)
-    surprise = -predicted.log_prob(batch.replies)
+    surprise, gate = _by_length(model, context, batch.replies, dropping, groups)
     total, tokens, _ = summed(surprise, real)
     losses = {}
     if model.planner is not None:
@@ -114,13 +125,47 @@ def likelihood_losses(
                 f"kl_unit_{at}": summed(unit, rows)
                 for at, unit in enumerate(tf.unstack(by_unit, axis=1))
             }
-    if predicted.copy is not None:
-        entity = tf.reduce_any(predicted.copy.matches(batch.replies), -1)
-        gate = tf.nn.sigmoid_cross_entropy_with_logits(
-            tf.cast(entity, tf.float32), predicted.copy.gate
-        )
+    if model.copies_triples:
         losses["gate"] = summed(gate, real, config.knowledge.gate_loss)
     return losses | {"loss": Loss(total, tokens), "objective": Loss(objective, tokens, 1.0)}
+
+
+def _by_length(
+    model: Generator,
+    context: EncoderOutput,
+    replies: tf.Tensor,
+    rng: Rng | None,
+    groups: Sequence[float],
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """`_word_losses`, for the rows in order of length and cut at the shares `groups`, so that
+    short replies are not padded to the longest.
+    """
+    if not groups:
+        return _word_losses(model, context, replies, rng)
+    whole, lengths = tf.shape(replies), tf.math.count_nonzero(replies, 1, dtype=tf.int32)
+    order, losses = tf.argsort(lengths, stable=True), tf.zeros([whole[0], whole[1], 2])
+    cuts = (tf.cast(share * tf.cast(whole[0], tf.float32), tf.int32) for share in (0, *groups, 1))
+    for start, stop in pairwise(cuts):
+        rows = order[start : tf.maximum(stop, start + 1)]  # In a tiny batch, groups overlap.
+        longest = tf.maximum(tf.gather(lengths, rows[-1]), 1)
+        own = tf.gather(replies, rows)[:, :longest]
+        found = _word_losses(model, context.take(rows), own, rng and rng.of_rows(rows, whole))
+        padded = tf.pad(tf.stack(found, 2), [(0, 0), (0, whole[1] - longest), (0, 0)])
+        losses = tf.tensor_scatter_nd_update(losses, rows[:, None], padded)
+    return losses[..., 0], losses[..., 1]
+
+
+def _word_losses(
+    model: Generator, context: EncoderOutput, replies: tf.Tensor, rng: Rng | None
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """[rows, positions] twice: −log P of each word, and the copy gate's cross-entropy."""
+    predicted = model.predict(context, replies, rng)
+    surprise = -predicted.log_prob(replies)
+    if predicted.copy is None or context.graphs is None or not model.copies_triples:
+        return surprise, tf.zeros_like(surprise)
+    triples = predicted.copy.first(tf.shape(context.graphs.neighbours)[1])
+    entity = tf.cast(tf.reduce_any(triples.matches(replies), -1), tf.float32)
+    return surprise, tf.nn.sigmoid_cross_entropy_with_logits(entity, triples.gate)
 
 
 def true_plan(

@@ -9,7 +9,7 @@ from trainer.decoding.samplers import RandomSampler
 from trainer.models.layers.dense import Dense
 from trainer.models.layers.distribution import ExtendedVocabulary, TokenDistribution
 from trainer.models.layers.weights import named_weights
-from trainer.models.seq2seq.generator import EncoderOutput, first_position
+from trainer.models.seq2seq.generator import EncoderOutput, previous_words
 from trainer.models.seq2seq.stages.adversarial_task import AdversarialTask, EmbeddedReplies
 from trainer.models.seq2seq.stages.likelihood import likelihood_losses
 from trainer.training.rng import Rng
@@ -47,7 +47,7 @@ class PolicyGradient:
         rewards = tf.stop_gradient(self.rewards(batch, replies))
         states = self.model.teacher_force(context, replies)
         predicted = self.model.read(
-            context, states, first_position(replies), self.model.embedding.projection()
+            context, states, previous_words(replies), self.model.embedding.projection()
         )
         errors = rewards - tf.sigmoid(self.baseline(tf.stop_gradient(states))[..., 0])
         policy = -tf.stop_gradient(errors) * self.log_policy(predicted, replies)
