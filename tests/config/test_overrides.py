@@ -80,7 +80,7 @@ def test_every_model_takes_the_gpu_overlay(name):
 
 
 def test_the_reference_gives_every_setting_with_its_default():
-    page = (Path(__file__).parents[1] / "docs/config.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/config.md").read_text()
     documented = dict(re.findall(r"^\| `([\w.]+)` \| `(.*?)` \|", page, re.MULTILINE))
     assert {key: yaml.safe_load(value) for key, value in documented.items()} == yaml.safe_load(
         yaml.safe_dump(DEFAULTS)

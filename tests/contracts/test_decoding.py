@@ -27,7 +27,7 @@ SETTINGS = {
     "beam_drafts": {"drafts": 2, "beam_size": 3, "topic_contrast": 1.0, "no_repeat": 0},
 }
 PLAIN = DecodeConfig(max_words=5, min_words=2)
-POSTS = [post for post, _ in corpora.pairs()[::12]] + ["", "I saw a zorble and a wombat.", "你好"]
+POSTS = [post for post, _ in corpora.pairs()[::12]] + ["", "I saw a zorble, a wombat.", "你好"]
 
 
 def test_no_setting_is_left_out():

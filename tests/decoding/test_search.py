@@ -72,7 +72,7 @@ def test_anti_language_model_counts_for_the_first_words_only(animals):
 
 def test_an_entity_bonus_says_each_neighbour_once_and_reports_true_probabilities(animals):
     model, posts = built("ccm", animals)
-    model.gate.bias.assign([-9.0])
+    model.gate.bias.assign([-5.0])
     context, said = planned(model, posts), []
     for bonus in (0.0, 10.0):
         replies = Replier(model, DecodeConfig(entity_bonus=bonus, max_words=6)).reply(
@@ -111,7 +111,7 @@ def test_a_planner_reports_its_own_probability_of_the_topic_and_the_reply(animal
         replies = replier.steer(posts, post_keys(posts), controls)
         assert replies.ids.numpy().tolist() == [[7, END]] * count
         total = log_likelihood(model, post, replies.ids[:1])
-        assert float(tf.reduce_logsumexp(replies.log_probs)) == pytest.approx(total[0], abs=1e-4)
+        assert float(tf.reduce_logsumexp(replies.log_probs)) == pytest.approx(float(total[0]), abs=1e-4)
 
 
 @pytest.mark.parametrize(("relevance", "echo_penalty"), [(0.0, 0.0), (1.0, 0.0), (0.5, 9.0)])

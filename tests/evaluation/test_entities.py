@@ -1,7 +1,7 @@
 import numpy as np
 
 from tests.data.corpora import split
-from tests.data.test_graph import LEXICON, graph_of
+from tests.features.test_graph import LEXICON, graph_of
 from trainer.evaluation.entities import entity_metrics, subsets
 
 FACTS = "dog, Wants, bone", "dog, Has, fur", "dog, Hates, cat", "wug, IsA, bird"

@@ -5,7 +5,7 @@ from html import unescape
 from tensorboard.plugin_util import markdown_to_safe_html
 
 from tests.data.corpora import FIVE_PAIRS
-from tests.data.test_topics import discovered
+from tests.features.test_topics import discovered
 from trainer.evaluation.topic_report import topic_report
 
 MARKUP = "<img src=x> | *a* [b](c) `d` &amp; \\ {e} 你好"

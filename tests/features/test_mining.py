@@ -1,8 +1,8 @@
 import pytest
 
 from tests.data.corpora import FIVE_PAIRS, THEMES, prepare, themed_pairs
-from trainer.data import mining
 from trainer.errors import InputError
+from trainer.features import mining
 from trainer.features.graph import build_graph, linked
 from trainer.features.mining import mine_triples
 

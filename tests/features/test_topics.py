@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from tests.data.corpora import FIVE_PAIRS, THEMES, prepare, split, themed_pairs
-from trainer.data import topics as module
 from trainer.features import clustering
+from trainer.features import topics as module
 from trainer.features.sif import unit_rows
 from trainer.features.topics import assign_topics, discover_topics
 from trainer.features.vectors import compute_vectors

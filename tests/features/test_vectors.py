@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.data.corpora import FIVE_PAIRS, THEMES, prepare, themed_pairs
-from trainer.data import vectors as module
+from trainer.features import vectors as module
 from trainer.features.vectors import compute_vectors
 
 

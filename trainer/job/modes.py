@@ -18,7 +18,7 @@ from trainer.job.resolution import other_corpus_config, resolve
 from trainer.job.results import Metrics, finish, measure_on_other_corpus
 from trainer.job.training import train
 from trainer.run.folder import RunFolder
-from trainer.run.lock import locked
+from trainer.run.lock import LOCK, locked
 from trainer.runtime import sums_in_order
 from trainer.training.cluster import Cluster
 
@@ -84,4 +84,5 @@ def _inputs(flags: Flags, config: Config) -> list[Path]:
     paths = [flags.data, flags.vectors, flags.knowledge]
     if flags.reads_corpus:
         paths = [config.data.path, config.data.vectors, config.knowledge.path]
-    return [file for path in paths if path for file in input_files(path)]
+    files = (file for path in paths if path for file in input_files(path))
+    return [file for file in files if file.name != LOCK]
