@@ -134,6 +134,7 @@ def test_posts_that_start_with_numbers_are_not_parlai_lines(read):
         ("a.jsonl", '{"post": "a", "reply": "b"}\n{"post": \n', "line 2: is not valid JSON"),
         ("a.jsonl", '{"turns": ["a"]}\n\n{"said": "a"}\n', r"line 3: .*'said'.*data\.post_column"),
         ("a.json", '{"x": ["a", "b"], "y": ["c"]}', r"\['x', 'y'\]"),
+        ("a.json", '{"tag": "a", "patterns": ["b c", "d"], "says": ["e"]}', "'patterns'"),
         ("a.json", '[{"text": "a"}, {"text": "b"}]', r"\['text'\]"),
         ("a.json", '{"question": "a", "answers": ["b c", "d"]}', "list of texts"),
         ("a.yml", "conversations:\n- - a\n - b\n", "line 3: is not valid YAML"),

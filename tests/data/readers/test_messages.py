@@ -193,6 +193,30 @@ def test_speakers_are_never_taken_for_posts_and_the_advice_reads_them(log, heade
     assert log(content, **options) == ["A: v. w | B: x | A: y | B: z"]
 
 
+def test_speakers_under_an_unknown_name_are_not_passed_over(log):
+    rows = "chat,Wer,text\n1,{0},x\n1,{0},y\n1,{1},z\n"
+    assert log(rows.format("user", "bot")) == ["user: x. y | bot: z"]
+    with pytest.raises(InputError, match=r"data\.speaker_column=Wer"):
+        log(rows.format("Ann", "Bo"))
+    assert log(rows.format("Ann", "Bo"), speaker_column="none") == ["A: x | B: y | A: z"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("customer,agent,message\nAnn,Bo,Hi\n", "cannot tell"),
+        ("Ann: Hi, you\nBo: Oh, hi\nAnn: So, what\nBo: No, thanks\n", "start with speakers"),
+    ],
+)
+def test_names_in_other_places_are_not_taken_for_posts(log, content, message):
+    with pytest.raises(InputError, match=message):
+        log(content)
+
+
+def test_links_that_all_lead_nowhere_leave_the_order_alone(log):
+    assert log("id,reply_to,from,text\n1,,Ann,x\n2,Ann,Bo,y\n") == ["Ann: x | Bo: y"]
+
+
 def test_roles_in_the_first_column_need_no_header(log):
     assert log("Customer,Hi\nAgent,Yo\n") == ["Customer: Hi | Agent: Yo"]
 

@@ -93,6 +93,10 @@ def may_hold_names(header: str) -> bool:
     return plain(header) in _WEAK_POST
 
 
+def names_a_text(header: str) -> bool:
+    return plain(header) in _TEXT[0]
+
+
 def column_remedy(source: Source) -> str:
     return (
         f"For one pair a row, add {source.override(post_column='NAME', reply_column='NAME')}. For "

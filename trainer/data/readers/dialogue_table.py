@@ -5,9 +5,15 @@ from collections.abc import Iterator
 
 from trainer.data.readers import records, unnamed_columns
 from trainer.data.readers.columns import plain
-from trainer.data.readers.dialogue_columns import TURN_LISTS, dialogue_columns, may_hold_names
+from trainer.data.readers.dialogue_columns import (
+    TURN_LISTS,
+    dialogue_columns,
+    may_hold_names,
+    names_a_text,
+)
 from trainer.data.readers.documents import listed_cell
 from trainer.data.readers.message_fields import MessageFields
+from trainer.data.readers.roles import side_of
 from trainer.data.readers.source import Source
 from trainer.data.readers.splits import split_named
 from trainer.data.readers.table import Table, read_table
@@ -29,7 +35,10 @@ def read(context: ReadContext, source: Source) -> Iterator[Conversation]:
     if "text" in columns:
         return _log(context, source, table, columns)
     if table.header and not known.chosen and may_hold_names(table.header[columns["post"]]):
-        unnamed_columns.refuse_speakers(source, table, columns["post"], columns["reply"])
+        if any(map(names_a_text, table.header)):  # As in customer,agent,message.
+            raise unnamed_columns.unclear(source, table)
+        if not side_of(table.header[columns["reply"]]):
+            unnamed_columns.refuse_speakers(source, table, columns["post"], columns["reply"])
     return _pairs(table, columns)
 
 
@@ -49,6 +58,8 @@ def _log(
     context: ReadContext, source: Source, table: Table, columns: dict[str, int]
 ) -> Iterator[Conversation]:
     fields = MessageFields(context, source)
+    if not (columns.keys() & {"speaker", "role", "inbound"} or context.options.speaker_column):
+        columns = columns | unnamed_columns.speaker_column(source, table, columns)
     if not columns.keys() & {"time", "date", "number"}:
         found = unnamed_columns.time_column(table, columns)
         if found is not None:

@@ -15,6 +15,7 @@ from trainer.data.readers.turns import Conversation, ReadContext, alternating, s
 _RECORD_LISTS = re.compile(
     "data|records|items|rows|examples|pairs|dialog(ue)?s|chats|tickets?", re.I
 )
+_NOT_TURNS = ("tags", "keywords", "paragraphs", "sentences", "answers", "responses", "choices")
 _WRAPPER_DEPTH = 4
 
 Found = Iterable[Conversation]
@@ -145,12 +146,14 @@ class _Walker:
         return self._inside.are_messages(value) and any(map(self._inside.has_speaker, value))
 
     def _are_sentences(self, record: dict[str, Any], key: str) -> bool:
-        """Texts are turns, unless they are single words or could answer a text beside them."""
+        """Texts are turns, unless they are single words or could answer other texts beside them."""
         texts = record[key]
-        if not all(isinstance(text, str) for text in texts):
+        if key in _NOT_TURNS or not all(isinstance(text, str) for text in texts):
             return False
-        has_prose = any(isinstance(v, str) and v.endswith(("?", "？")) for v in record.values())
-        if len(texts) > 1 and any(" " in text for text in texts) and not has_prose:
+        others = {name: value for name, value in record.items() if name != key}
+        has_question = any(isinstance(v, str) and v.endswith(("?", "？")) for v in others.values())
+        is_alone = not (has_question or _has_text_list(others))
+        if is_alone and len(texts) > 1 and any(" " in text for text in texts):
             self._sentence_key = self._sentence_key or key
             return True
         return key == self._sentence_key

@@ -50,9 +50,11 @@ def _parents(chat: list[Message], silence: float, is_tree: bool) -> list[int | N
     """The position of the message that each one follows. A link to a missing one leads nowhere."""
     positions = {message.id: at for at, message in enumerate(chat) if message.id}
     parents = [positions.get(message.reply_to) for message in chat]
-    if not is_tree and sum(not message.reply_to for message in chat) > 1:
+    # Where no link leads anywhere, the column holds something else, such as who is addressed.
+    has_links = any(parent is not None for parent in parents)
+    if not is_tree and (not has_links or sum(not message.reply_to for message in chat) > 1):
         for at, (last, message) in enumerate(itertools.pairwise(chat)):
-            if not (message.reply_to or _is_cut(last, message, silence)):
+            if not ((has_links and message.reply_to) or _is_cut(last, message, silence)):
                 parents[at + 1] = at
     return parents
 

@@ -1,5 +1,6 @@
 """What a table's cells say about its columns, where no header does."""
 
+import itertools
 import re
 
 from trainer.data.readers.columns import Columns
@@ -9,9 +10,11 @@ from trainer.data.readers.roles import side_of
 from trainer.data.readers.source import Source
 from trainer.data.readers.table import Table
 from trainer.data.readers.times import is_time
+from trainer.errors import InputError
 
 _LABEL = re.compile(r"[\w()/#:-]{1,30}( [\w()/#:-]{1,30}){0,2}")
 _NAME = re.compile(r"[^\s?!,？！，。]{1,30}( [^\s?!,]{1,30}){0,2}(?<![.…])")
+_SAYS = re.compile(r"([^:]{1,30}): ")
 _STAMPED = re.compile(r"\[\d\d?:\d\d|\[?\d{1,4}[-/.]\d\d?[-/.]\d{1,4}\W{1,3}\d\d?:\d\d")
 _EVERYDAY_WORDS = ("from", "who", "name", "line", "comment", "character", "nick", "id")
 
@@ -28,10 +31,7 @@ def guess(source: Source, table: Table, known: Columns, options: ReadOptions) ->
     filled = [0, 1] if width == 2 else table.filled_columns()
     rows = [[cells[index] for index in filled] for cells in table.sample]
     if known.chosen or len(filled) != 2 or _is_numbered(rows[1:]):
-        raise source.error(
-            f"cannot tell what the columns {table.first_row()} hold. {column_remedy(source)} If "
-            "the first row is no header, give letters for names, and add data.header_row=0."
-        )
+        raise unclear(source, table)
     first, second = filled
     speakers = {row[0].rstrip(":") for row in rows}
     if {side_of(speaker) for speaker in speakers} == {"asking", "answering"}:
@@ -40,6 +40,12 @@ def guess(source: Source, table: Table, known: Columns, options: ReadOptions) ->
         raise source.error(
             "its first column holds times, not posts. Add a column that says who wrote each "
             "message, and a header such as time,speaker,text."
+        )
+    named = [match[1] for row in rows if (match := _SAYS.match(row[0]))]
+    if len(named) >= 0.8 * len(rows) and 1 < len(set(named)) <= len(named) / 2:
+        raise source.error(
+            "its lines start with speakers' names, so they are not posts. Put the names in a "
+            "column of their own, under the header speaker,text."
         )
     refuse_speakers(source, table, first, second)
     if options.header_row < 0 and [_is_like_header(row, known) for row in rows[:2]] == [
@@ -52,6 +58,13 @@ def guess(source: Source, table: Table, known: Columns, options: ReadOptions) ->
             "if it is a header and the posts come first. Or name the columns post and reply."
         )
     return {"post": first, "reply": second}
+
+
+def unclear(source: Source, table: Table) -> InputError:
+    return source.error(
+        f"cannot tell what the columns {table.first_row()} hold. {column_remedy(source)} If the "
+        "first row is no header, give letters for names, and add data.header_row=0."
+    )
 
 
 def refuse_speakers(source: Source, table: Table, post: int, reply: int) -> None:
@@ -70,6 +83,29 @@ def refuse_speakers(source: Source, table: Table, post: int, reply: int) -> None
             f"posts. If each row is one message, oldest first, add {flag}. If each row is a "
             "pair, give the columns the header post and reply."
         )
+
+
+def speaker_column(source: Source, table: Table, taken: dict[str, int]) -> dict[str, int]:
+    """A log's free column of roles. One that may hold names is refused: runs would be misread."""
+    chats = [
+        cells[taken["conversation"]] if "conversation" in taken else "" for cells in table.sample
+    ]
+    for index, cells in enumerate(zip(*table.sample, strict=False)):
+        if index in taken.values() or not all(map(_NAME.fullmatch, cells)):
+            continue
+        if set(map(side_of, cells)) == {"asking", "answering"}:
+            return {"speaker": index}
+        rows = list(zip(chats, cells, strict=True))
+        changes = [a[1] != b[1] for a, b in itertools.pairwise(rows) if a[0] == b[0]]
+        if len(set(rows)) <= 2 * len(set(chats)) and len(changes) / 2 <= sum(changes) < len(
+            changes
+        ):
+            raise source.error(
+                f"column {table.name(index)} may say who wrote each message. Add "
+                f"{source.override(speaker_column=table.name(index))} if it does, or "
+                f"{source.override(speaker_column='none')} if two speakers simply take turns."
+            )
+    return {}
 
 
 def time_column(table: Table, taken: dict[str, int]) -> int | None:
