@@ -133,7 +133,9 @@ class _Walker:
         found = [key for key in lists if self._is_spoken(record[key]) and key != "rejected"]
         if not (found or keys.as_turn):
             found = [key for key in lists if self._inside.are_messages(record[key])]
-            found = found or [key for key in lists if self._are_sentences(record, key)]
+            texts = [key for key in lists if _is_text_list(record[key])]
+            if not found and len(texts) == 1 and self._are_sentences(record, texts[0]):
+                found = texts
         if len(found) > 1:
             raise self._source.error(
                 f"{' and '.join(map(repr, found[:6]))} could each be the turns. Choose one with "
@@ -146,14 +148,12 @@ class _Walker:
         return self._inside.are_messages(value) and any(map(self._inside.has_speaker, value))
 
     def _are_sentences(self, record: dict[str, Any], key: str) -> bool:
-        """Texts are turns, unless they are single words or could answer other texts beside them."""
+        """Texts are turns, unless they are single words or could answer a question beside them."""
         texts = record[key]
         if key in _NOT_TURNS or not all(isinstance(text, str) for text in texts):
             return False
-        others = {name: value for name, value in record.items() if name != key}
-        has_question = any(isinstance(v, str) and v.endswith(("?", "？")) for v in others.values())
-        is_alone = not (has_question or _has_text_list(others))
-        if is_alone and len(texts) > 1 and any(" " in text for text in texts):
+        has_question = any(isinstance(v, str) and v.endswith(("?", "？")) for v in record.values())
+        if not has_question and len(texts) > 1 and any(" " in text for text in texts):
             self._sentence_key = self._sentence_key or key
             return True
         return key == self._sentence_key
@@ -188,10 +188,10 @@ class _Walker:
         # Lists of strings under unknown keys may be one tokenised pair, not conversations.
         is_small = len(inner) < 3 or bool(place) or (self._inside.line or 1) > 1
         is_wrapper = len(inner) == len(record) or (len(inner) == 1 and not place)
-        if not record or not is_wrapper or (is_small and _has_text_list(record)):
+        if not record or not is_wrapper or (is_small and any(map(_is_text_list, record.values()))):
             raise self._inside.unknown(record, place)
         return inner
 
 
-def _has_text_list(record: dict[str, Any]) -> bool:
-    return any(isinstance(v, list) and v and isinstance(v[0], str) for v in record.values())
+def _is_text_list(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], str)
