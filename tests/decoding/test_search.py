@@ -195,9 +195,5 @@ def test_a_model_that_loops_is_stopped(no_repeat, wanted):
 def test_a_reply_is_never_empty_and_ends_when_all_else_is_blocked():
     step = constant_step([0, 0.9, 0.09, 0.01], 1)
     for sampler in (TopK(), TopK(3)):
-        assert search(step, sampler, Constraints(5, 1), tf.constant([9])).words[
-            0
-        ].numpy().tolist() == [
-            3,
-            END,
-        ]
+        found = search(step, sampler, Constraints(5, 1), tf.constant([9]))
+        assert found.tokens.numpy().tolist() == [[3, END]]

@@ -40,6 +40,7 @@ def test_one_gesture_gives_one_label(page, labelling):  # noqa: F811
     sign_in(page, url, "Anna")
     button = page.locator("[data-answer='2']")
     button.dblclick(delay=100)
+    expect(page.get_by_role("status")).to_have_text("anna: reply 2 of 6")
     ready(page)
     page.keyboard.press("Space")
     button.focus()
