@@ -72,7 +72,7 @@ def test_anti_language_model_counts_for_the_first_words_only(animals):
 
 def test_an_entity_bonus_says_each_neighbour_once_and_reports_true_probabilities(animals):
     model, posts = built("ccm", animals)
-    model.gate.bias.assign([-9.0])
+    model.gate.bias.assign([-5.0])
     context, said = planned(model, posts), []
     for bonus in (0.0, 10.0):
         replies = Replier(model, DecodeConfig(entity_bonus=bonus, max_words=6)).reply(
@@ -111,7 +111,7 @@ def test_a_planner_reports_its_own_probability_of_the_topic_and_the_reply(animal
         replies = replier.steer(posts, post_keys(posts), controls)
         assert replies.ids.numpy().tolist() == [[7, END]] * count
         total = log_likelihood(model, post, replies.ids[:1])
-        assert float(tf.reduce_logsumexp(replies.log_probs)) == pytest.approx(total[0], abs=1e-4)
+        assert float(tf.reduce_logsumexp(replies.log_probs)) == pytest.approx(float(total[0]), abs=1e-4)
 
 
 @pytest.mark.parametrize(("relevance", "echo_penalty"), [(0.0, 0.0), (1.0, 0.0), (0.5, 9.0)])
@@ -195,9 +195,5 @@ def test_a_model_that_loops_is_stopped(no_repeat, wanted):
 def test_a_reply_is_never_empty_and_ends_when_all_else_is_blocked():
     step = constant_step([0, 0.9, 0.09, 0.01], 1)
     for sampler in (TopK(), TopK(3)):
-        assert search(step, sampler, Constraints(5, 1), tf.constant([9])).words[
-            0
-        ].numpy().tolist() == [
-            3,
-            END,
-        ]
+        found = search(step, sampler, Constraints(5, 1), tf.constant([9]))
+        assert found.tokens.numpy().tolist() == [[3, END]]
