@@ -9,7 +9,9 @@ SETTINGS = tomllib.loads((ROOT / "pyproject.toml").read_text())
 
 
 def test_every_package_is_installed_and_the_presets_lie_inside_one():
-    files = [file for top in ("trainer", "serving", "tools") for file in ROOT.glob(f"{top}/**/*.py")]
+    files = [
+        file for top in ("trainer", "serving", "tools") for file in ROOT.glob(f"{top}/**/*.py")
+    ]
     found = {".".join(file.parent.relative_to(ROOT).parts) for file in files}
     assert set(SETTINGS["tool"]["setuptools"]["packages"]) == found | {"trainer.config.shipped"}
 

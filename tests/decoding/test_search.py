@@ -111,7 +111,9 @@ def test_a_planner_reports_its_own_probability_of_the_topic_and_the_reply(animal
         replies = replier.steer(posts, post_keys(posts), controls)
         assert replies.ids.numpy().tolist() == [[7, END]] * count
         total = log_likelihood(model, post, replies.ids[:1])
-        assert float(tf.reduce_logsumexp(replies.log_probs)) == pytest.approx(float(total[0]), abs=1e-4)
+        assert float(tf.reduce_logsumexp(replies.log_probs)) == pytest.approx(
+            float(total[0]), abs=1e-4
+        )
 
 
 @pytest.mark.parametrize(("relevance", "echo_penalty"), [(0.0, 0.0), (1.0, 0.0), (0.5, 9.0)])

@@ -12,8 +12,8 @@ def post_keys(posts: tf.Tensor, seeds: tf.Tensor | int = 0) -> tf.Tensor:
     return tf.reduce_sum(mixed, 1) * 4099 + tf.cast(seeds, tf.int64) * 1_000_000_007
 
 
-def uniform_by_key(keys: tf.Tensor, count: tf.Tensor | int, stream: int) -> tf.Tensor:
+def uniform_by_key(keys: tf.Tensor, count: int, stream: int) -> tf.Tensor:
     """[rows, count] in (0, 1). Each `stream` gives other numbers for the same keys."""
-    counters = keys[:, None] + (tf.range(tf.cast(count, tf.int64)) + (stream << 32))
+    counters = keys[:, None] + (tf.range(count, dtype=tf.int64) + (stream << 32))
     digests = tf.bitcast(tf.fingerprint(tf.reshape(counters, [-1, 1])), tf.int64)
     return tf.reshape((tf.cast(digests % 2**23, tf.float32) + 0.5) / 2**23, [-1, count])

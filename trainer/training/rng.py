@@ -58,7 +58,7 @@ def dropout(
 ) -> tf.Tensor:
     """[rows, …, size]. Each position takes one of a few fresh masks: drawing all is slow.
 
-    With `keys` [rows], a row's masks follow from its key, wherever in the batch it is.
+    With `keys` [rows] for [rows, size], a row's mask follows from its key, wherever in the batch it is.
     """
     if rng is None or not rate:
         return values
@@ -66,8 +66,6 @@ def dropout(
     if keys is None:
         draws = rng.uniform(tf.unstack(tf.shape(values))[:-1])
     else:
-        draws = uniform_by_key(
-            keys + tf.cast(rng.shared([]) * 2**40, tf.int64), tf.shape(values)[1], 0
-        )
+        draws = uniform_by_key(keys + tf.cast(rng.shared([]) * 2**40, tf.int64), 1, 0)[:, 0]
     choices = tf.cast(draws * _MASKS, tf.int32)
     return values * tf.gather(tf.cast(masks, values.dtype), choices)

@@ -6,6 +6,7 @@ import tensorflow as tf
 from trainer.config.schema import ModelConfig
 from trainer.models.layers.dense import Dense
 from trainer.models.layers.gru import Gru
+from trainer.models.seq2seq.encoder import numbered, rounded_up
 
 
 class Decoder(keras.Layer):
@@ -24,11 +25,17 @@ class Decoder(keras.Layer):
         self.built = True
 
     def call(self, state: tf.Tensor, inputs: tf.Tensor) -> tf.Tensor:
-        """The state after one input [rows, inputs], or after each of [rows, positions, inputs]."""
-        if inputs.shape.rank == 2:
-            cell = self.gru.cell()
-            return cell.step(state, cell.project(inputs))
-        return self.gru(inputs, state)
+        """The state after one input [rows, inputs]."""
+        cell = self.gru.cell()
+        return cell.step(state, cell.project(inputs))
+
+    def unroll(self, state: tf.Tensor, inputs: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+        """[rows, positions, size]: the state after each input, as far as each row's length."""
+        real = tf.where(tf.sequence_mask(lengths, tf.shape(inputs)[1]))
+        places = numbered(real, inputs[:, :, 0])
+        return tf.gather(
+            *self.gru.over(tf.gather_nd(inputs, rounded_up(real)), places, lengths, state)
+        )
 
     def features(self, readings: tf.Tensor) -> tf.Tensor:
         """f = W a ⊙ 2σ(V a), for a = [s; c; …]: the gate lets state and context interact."""

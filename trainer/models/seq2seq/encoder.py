@@ -1,11 +1,25 @@
 """Reads the post."""
 
+from typing import NamedTuple
+
 import keras
 import tensorflow as tf
 
 from trainer.config.schema import ModelConfig
 from trainer.models.layers.dense import Dense
 from trainer.models.layers.gru import Gru
+
+_ROUNDING = 256
+
+
+class Memory(NamedTuple):
+    """What the decoder attends to. Rows that share a turn share its vectors."""
+
+    table: tf.Tensor  # [any, decoder size]
+    places: tf.Tensor  # [rows, words]
+
+    def vectors(self) -> tf.Tensor:
+        return tf.gather(self.table, self.places)
 
 
 class Encoder(keras.Layer):
@@ -28,28 +42,41 @@ class Encoder(keras.Layer):
 
     def call(
         self, vectors: tf.Tensor, places: tf.Tensor, lengths: tf.Tensor
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        """The memory [rows, words, decoder size], and the summary h [rows, 2 · size].
+    ) -> tuple[Memory, tf.Tensor]:
+        """The memory, and the summary h [rows, 2 · size].
 
         `places` [rows, words] says which of `vectors` [n, inputs] each word is, so that a word's
-        products are computed once however often it occurs. Padding comes last in both directions,
-        so it reaches no real word and needs no mask.
+        products are computed once however often it occurs.
         """
-        rows, words = tf.unstack(tf.shape(places))
-        ends, columns, row = lengths[:, None] - 1, tf.range(words), tf.range(rows)[:, None]
+        ends, columns = lengths[:, None] - 1, tf.range(tf.shape(places)[1])
         mirrored = tf.where(columns <= ends, ends - columns, columns)
+        ahead, index = self.forwards.over(vectors, places, lengths)
+        back, _ = self.backwards.over(vectors, tf.gather(places, mirrored, batch_dims=1), lengths)
+        last = tf.gather(index, lengths - 1, batch_dims=1)
+        summary = tf.concat([tf.gather(ahead, last), tf.gather(back, last)], 1)
 
-        def take(states: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
-            return tf.gather(tf.reshape(states, [-1, states.shape[-1]]), positions * rows + row)
-
-        ahead = self.forwards.over(vectors, tf.transpose(places))
-        back = self.backwards.over(vectors, tf.transpose(tf.gather(places, mirrored, batch_dims=1)))
-        summary = tf.squeeze(tf.concat([take(ahead, ends), take(back, ends)], -1), 1)
-        states = tf.concat([take(ahead, columns), take(back, mirrored)], -1)
+        words = tf.where(columns <= ends)
+        real = rounded_up(words)
+        from_back = tf.gather_nd(tf.gather(index, mirrored, batch_dims=1), real)
+        states = tf.concat(
+            [tf.gather(ahead, tf.gather_nd(index, real)), tf.gather(back, from_back)], 1
+        )
         of_states, of_words = tf.split(
             tf.cast(self.to_memory.kernel, states.dtype), [states.shape[-1], vectors.shape[-1]]
         )
-        memory = tf.matmul(tf.reshape(states, [-1, states.shape[-1]]), of_states)
-        memory = tf.reshape(memory, [rows, words, memory.shape[-1]])
-        memory += tf.gather(tf.matmul(vectors, of_words), places)
-        return memory, tf.sinh(summary) if self.sinh else summary
+        table = tf.matmul(states, of_states)
+        table += tf.gather(tf.matmul(vectors, of_words), tf.gather_nd(places, real))
+        return Memory(table, numbered(words, places)), tf.sinh(summary) if self.sinh else summary
+
+
+def rounded_up(places: tf.Tensor) -> tf.Tensor:
+    """`places` [n, 2] and then some more, so that n takes few values: oneDNN compiles a product
+    anew for each number of rows.
+    """
+    count = tf.shape(places)[0]
+    return tf.pad(places, [(0, tf.where(count > _ROUNDING, -count % _ROUNDING, 0)), (0, 0)])
+
+
+def numbered(real: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
+    """In the shape of `like`: 0, 1, 2… at the places `real` [n, 2], and 0 elsewhere."""
+    return tf.scatter_nd(real, tf.range(tf.shape(real)[0]), tf.shape(like, tf.int64))

@@ -17,7 +17,7 @@ from trainer.models.layers.distribution import Copy, TokenDistribution
 from trainer.models.layers.embedding import Projection, TiedEmbedding
 from trainer.models.layers.weights import RowBlocks
 from trainer.models.seq2seq.decoder import Decoder
-from trainer.models.seq2seq.encoder import Encoder
+from trainer.models.seq2seq.encoder import Encoder, Memory, numbered, rounded_up
 from trainer.models.seq2seq.history import AGES, HistoryEncoder, TurnLayout
 from trainer.models.seq2seq.knowledge import READERS, Graphs
 from trainer.models.seq2seq.planner import Plan, Planner
@@ -31,7 +31,7 @@ _LEAN = 3e-5  # From one triple to the next: far above rounding, and far below w
 class EncoderOutput(NamedTuple):
     """All that the decoder is given for each post. A post's words are those of all its turns."""
 
-    memory: tf.Tensor  # [rows, words, decoder size]
+    memory: Memory
     tokens: tf.Tensor  # [rows, words]
     summary: tf.Tensor  # [rows, 2 · encoder size]
     graphs: Graphs | None = None
@@ -40,7 +40,9 @@ class EncoderOutput(NamedTuple):
     plan: Plan | None = None
 
     def take(self, rows: tf.Tensor) -> "EncoderOutput":
-        return tf.nest.map_structure(lambda t: None if t is None else tf.gather(t, rows), self)
+        own = self._replace(memory=Memory(None, self.memory.places))
+        taken = tf.nest.map_structure(lambda t: None if t is None else tf.gather(t, rows), own)
+        return taken._replace(memory=Memory(self.memory.table, taken.memory.places))
 
 
 class _Attended(NamedTuple):
@@ -105,10 +107,12 @@ class Generator(keras.Layer):
             return EncoderOutput(memory, posts, summary, graphs)
         layout = TurnLayout.of(posts)
         memory, summaries, graphs = self._encode_turns(layout.turns, layout.last, rng)
-        memory = tf.gather(tf.reshape(memory, [-1, memory.shape[-1]]), layout.tokens)
+        memory = memory._replace(places=tf.gather(tf.reshape(memory.places, [-1]), layout.tokens))
         earlier, gist = self.history(summaries, layout.order, layout.counts)
         summary = tf.gather(summaries, layout.last) + earlier
-        return EncoderOutput(memory, posts, summary, graphs, layout.age_classes(memory.dtype), gist)
+        return EncoderOutput(
+            memory, posts, summary, graphs, layout.age_classes(summary.dtype), gist
+        )
 
     def with_topics(self, context: EncoderOutput, topics: tf.Tensor) -> EncoderOutput:
         """Plans by topic alone, leaving the first word to the decoder."""
@@ -131,7 +135,7 @@ class Generator(keras.Layer):
     ) -> tf.Tensor:
         """The state after one input vector [rows, size], or after each of [rows, positions, size].
 
-        `words` are the ids that the vectors stand for; only context feeding looks at them.
+        `words` are the ids that the vectors stand for; states past the last of them are any.
         """
         one = vectors.shape.rank == 2
         if self.feeds_context and not one:
@@ -143,7 +147,10 @@ class Generator(keras.Layer):
                 vectors += added if one else added[:, None]
         if self.feeds_context:
             vectors = tf.concat([vectors, self._fed_context(context, state, words)], -1)
-        return self.decoder(state, vectors)
+        if one:
+            return self.decoder(state, vectors)
+        lengths = tf.maximum(tf.math.count_nonzero(words > END, 1, dtype=tf.int32), 1)
+        return self.decoder.unroll(state, vectors, lengths)
 
     def read(
         self,
@@ -213,34 +220,45 @@ class Generator(keras.Layer):
 
     def _encode_turns(
         self, turns: tf.Tensor, retrieving: tf.Tensor | None, rng: Rng | None
-    ) -> tuple[tf.Tensor, tf.Tensor, Graphs | None]:
+    ) -> tuple[Memory, tf.Tensor, Graphs | None]:
         """Each turn's memory and summary, and the graphs of the turns `retrieving`, or of all."""
-        words, places = tf.unique(tf.reshape(turns, [-1]))
-        vectors, places, graphs = self.embedding(words), tf.reshape(places, tf.shape(turns)), None
+        distinct, places = tf.unique(tf.reshape(turns, [-1]))
+        vectors, places, graphs = (
+            self.embedding(distinct),
+            tf.reshape(places, tf.shape(turns)),
+            None,
+        )
         if self.retriever is not None and self.reader is not None:
             asking = places if retrieving is None else tf.gather(places, retrieving)
-            graphs, joined = self.reader(self.retriever(words, asking, embedding=self.embedding))
+            graphs, joined = self.reader(self.retriever(distinct, asking, embedding=self.embedding))
             vectors = vectors if joined is None else tf.concat([vectors, joined], -1)
         if rng is not None:
-            # Under dropout each place has a vector of its own. A shared turn is in no one row.
-            keys = None if retrieving is None else post_keys(turns)
-            real = tf.where(turns != PAD)
-            vectors = tf.gather_nd(dropout(tf.gather(vectors, places), self.rate, rng, keys), real)
-            places = tf.scatter_nd(real, tf.range(tf.shape(real)[0]), tf.shape(turns, tf.int64))
+            # Under dropout each place has a vector of its own.
+            words = tf.where(turns != PAD)
+            real = rounded_up(words)
+            if retrieving is None:
+                vectors = tf.gather_nd(dropout(tf.gather(vectors, places), self.rate, rng), real)
+            else:  # A shared turn is in no one row.
+                keys = tf.gather(post_keys(turns), real[:, 0]) + real[:, 1]
+                vectors = dropout(
+                    tf.gather(vectors, tf.gather_nd(places, real)), self.rate, rng, keys
+                )
+            places = numbered(words, turns)
         lengths = tf.math.count_nonzero(turns, 1, dtype=tf.int32)
         memory, summary = self.encoder(vectors, places, lengths)
         return memory, summary, graphs
 
     def _attend(self, context: EncoderOutput, states: tf.Tensor, previous: tf.Tensor) -> _Attended:
         """The decoder's attention and the pointer's are two heads over one memory."""
+        memory = context.memory.vectors()
         queries = [states] if self.pointer is None else [states, self.pointer.query(states)]
-        scores = self.decoder.scores(tf.concat(queries, 1), context.memory)
+        scores = self.decoder.scores(tf.concat(queries, 1), memory)
         if self.age_bias is not None:
             by_age = tf.concat(tf.split(self.age_bias(states), 2, -1)[: len(queries)], 1)
             scores += tf.matmul(4 * by_age, context.ages, transpose_b=True)
         present = tf.expand_dims(context.tokens != PAD, 1)
         if self.pointer is None:
-            vectors = [tf.matmul(masked_softmax(scores, present), context.memory)]
+            vectors = [tf.matmul(masked_softmax(scores, present), memory)]
             word_weights = None
         else:
             own, pointing = tf.split(scores, 2, 1)
@@ -249,7 +267,7 @@ class Generator(keras.Layer):
             words = tf.expand_dims((context.tokens > UNKNOWN) | _first_column(context.tokens), 1)
             word_weights = masked_softmax(pointing, words)
             both = tf.concat([masked_softmax(own, present), word_weights], 1)
-            vectors = tf.split(tf.matmul(both, context.memory), 2, 1)
+            vectors = tf.split(tf.matmul(both, memory), 2, 1)
         read = self.reader.read(context.graphs, states) if self.reader and context.graphs else None
         vectors[1:1] = [] if read is None else [read.vector]
         return _Attended(tf.concat(vectors, -1), read and read.weights, word_weights)

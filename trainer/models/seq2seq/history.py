@@ -72,11 +72,8 @@ class HistoryEncoder(keras.Layer):
         sides = [tf.pad(summaries, [(0, 0), (0, 1)], constant_values=side) for side in (-1, 1)]
         own = (counts[:, None] - tf.range(tf.shape(order)[1]) + 1) % 2
         places = order + own * tf.shape(summaries)[0]
-        states = self.gru.over(tf.concat(sides, 0), tf.transpose(places))
-        rows = tf.size(counts)
-        last = tf.gather(
-            tf.reshape(states, [-1, states.shape[-1]]), (counts - 1) * rows + tf.range(rows)
-        )
+        states, index = self.gru.over(tf.concat(sides, 0), places, counts)
+        last = tf.gather(states, tf.gather(index, counts - 1, batch_dims=1))
         return tf.split(self.out(last), self.parts, 1)
 
 

@@ -10,8 +10,9 @@ import tensorflow as tf
 from trainer.config.schema import Config
 from trainer.data.batches import Batch, Batches, Examples
 from trainer.data.sentences import PAD
+from trainer.models.layers.distribution import Copy
 from trainer.models.layers.weights import named_weights
-from trainer.models.seq2seq.generator import EncoderOutput, Generator
+from trainer.models.seq2seq.generator import EncoderOutput, Generator, previous_words
 from trainer.models.seq2seq.planner import Gaussian
 from trainer.models.seq2seq.stages.word_dropout import WordDropout
 from trainer.training.inputs import TrainingInputs
@@ -103,7 +104,7 @@ def likelihood_losses(
     dropping = rng if training else None
     real, rows = batch.replies != PAD, batch.replies[:, 0] != PAD
     context, posterior = true_plan(model, model.encode(batch.posts, dropping), batch, rng, dropping)
-    surprise, gate = _by_length(model, context, batch.replies, dropping, groups)
+    surprise, gate = _word_losses(model, context, batch.replies, dropping, groups)
     total, tokens, _ = summed(surprise, real)
     losses = {}
     if model.planner is not None:
@@ -130,42 +131,50 @@ def likelihood_losses(
     return losses | {"loss": Loss(total, tokens), "objective": Loss(objective, tokens, 1.0)}
 
 
-def _by_length(
+def _word_losses(
     model: Generator,
     context: EncoderOutput,
     replies: tf.Tensor,
     rng: Rng | None,
     groups: Sequence[float],
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    """`_word_losses`, for the rows in order of length and cut at the shares `groups`, so that
-    short replies are not padded to the longest.
+    """[rows, positions] twice: −log P of each word, and the copy gate's cross-entropy.
+
+    The rows are read in order of length and cut at the shares `groups`, so that short replies are
+    not padded to the longest.
     """
+    states, projection = model.teacher_force(context, replies, rng), model.embedding.projection()
+
+    def word_losses(
+        context: EncoderOutput, states: tf.Tensor, replies: tf.Tensor, rng: Rng | None
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        predicted = model.read(context, states, previous_words(replies), projection, rng)
+        return -predicted.log_prob(replies), _gate_losses(model, context, predicted.copy, replies)
+
     if not groups:
-        return _word_losses(model, context, replies, rng)
+        return word_losses(context, states, replies, rng)
     whole, lengths = tf.shape(replies), tf.math.count_nonzero(replies, 1, dtype=tf.int32)
     order, losses = tf.argsort(lengths, stable=True), tf.zeros([whole[0], whole[1], 2])
     cuts = (tf.cast(share * tf.cast(whole[0], tf.float32), tf.int32) for share in (0, *groups, 1))
     for start, stop in pairwise(cuts):
         rows = order[start : tf.maximum(stop, start + 1)]  # In a tiny batch, groups overlap.
         longest = tf.maximum(tf.gather(lengths, rows[-1]), 1)
-        own = tf.gather(replies, rows)[:, :longest]
-        found = _word_losses(model, context.take(rows), own, rng and rng.of_rows(rows, whole))
+        own = tf.gather(states, rows)[:, :longest], tf.gather(replies[:, :longest], rows)
+        found = word_losses(context.take(rows), *own, rng and rng.of_rows(rows, whole))
         padded = tf.pad(tf.stack(found, 2), [(0, 0), (0, whole[1] - longest), (0, 0)])
         losses = tf.tensor_scatter_nd_update(losses, rows[:, None], padded)
     return losses[..., 0], losses[..., 1]
 
 
-def _word_losses(
-    model: Generator, context: EncoderOutput, replies: tf.Tensor, rng: Rng | None
-) -> tuple[tf.Tensor, tf.Tensor]:
-    """[rows, positions] twice: −log P of each word, and the copy gate's cross-entropy."""
-    predicted = model.predict(context, replies, rng)
-    surprise = -predicted.log_prob(replies)
-    if predicted.copy is None or context.graphs is None or not model.copies_triples:
-        return surprise, tf.zeros_like(surprise)
-    triples = predicted.copy.first(tf.shape(context.graphs.neighbours)[1])
+def _gate_losses(
+    model: Generator, context: EncoderOutput, copy: Copy | None, replies: tf.Tensor
+) -> tf.Tensor:
+    """Against whether each word is a retrieved entity; zero for a model that copies none."""
+    if copy is None or context.graphs is None or not model.copies_triples:
+        return tf.zeros(tf.shape(replies))
+    triples = copy.first(tf.shape(context.graphs.neighbours)[1])
     entity = tf.cast(tf.reduce_any(triples.matches(replies), -1), tf.float32)
-    return surprise, tf.nn.sigmoid_cross_entropy_with_logits(entity, triples.gate)
+    return tf.nn.sigmoid_cross_entropy_with_logits(entity, copy.gate)
 
 
 def true_plan(
