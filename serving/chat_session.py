@@ -2,13 +2,15 @@
 
 import io
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from serving.errors import ServingError
 from serving.model import Model, Steering
+from serving.posts import Post
 
 _COMMANDS = {"/temperature": float, "/topic": int, "/first_word": str, "/max_words": int}
-_HELP = """/topics              list the topics
+_HELP = """/new                 start a new conversation
+/topics              list the topics
 /topic N             reply on this topic
 /first_word WORD     start replies with this word
 /temperature T       0 takes the likeliest word each time; more gives more variety
@@ -20,15 +22,16 @@ A setting without a value goes back to the model's own choice."""
 
 @dataclass
 class ChatSession:
-    """The chat command's settings. Each post is answered alone, without the earlier turns."""
+    """The chat command's settings. Only `talk` keeps a conversation; lines are answered alone."""
 
     model: Model
     steering: Steering
     facts: bool = False
     suggest: bool = False
     turns: int = 0
+    conversation: list[str] = field(default_factory=list)
 
-    def answer(self, posts: Sequence[str]) -> list[list[str]]:
+    def answer(self, posts: Sequence[Post]) -> list[list[str]]:
         """For each post: its reply and then any facts, or its suggestions."""
         # Each turn gets its own seed, however the input happens to be cut into batches.
         seed = (self.steering.seed or 0) + self.turns
@@ -66,6 +69,9 @@ class ChatSession:
 
     def run_command(self, line: str) -> str:
         command, _, text = (part.strip() for part in line.partition(" "))
+        if command == "/new":
+            self.conversation.clear()
+            return "A new conversation."
         if command == "/topics":
             return list_topics(self.model)
         if command == "/facts":
@@ -84,7 +90,8 @@ class ChatSession:
         return f"{command[1:]}: {text or 'the model picks'}"
 
     def _turn(self, post: str) -> str:
-        [[reply, *rest]] = self.answer([post])
+        [[reply, *rest]] = self.answer([[*self.conversation, post]])
+        self.conversation += [post, reply]
         indent = "     " if self.suggest else "     facts: "
         return "\n".join([f"bot> {reply}", *(indent + line for line in rest if line)])
 

@@ -7,8 +7,8 @@ from typing import Any
 # Each list has one item a row. Text is UTF-8 bytes.
 Columns = dict[str, list[Any]]
 
-# Work is in bytes of a post, of which only the last words are read.
-_REPLY_WORK, _MOST_POST_WORK = 60, 200
+# Work is in bytes of a post, of which only the last words of the last turns are read.
+_REPLY_WORK, _MOST_POST_WORK = 60, 1000
 _LEAST_ROWS = 4  # A smaller batch saves less than a second thread costs.
 
 

@@ -5,18 +5,20 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple, Self
 
 from serving.columns import Columns, count_rows, reassemble, split_by_length, take, to_rows
 from serving.errors import ServingError
+from serving.posts import Post, encode_posts, encode_texts, has_history, last_turns
 
 MAX_INT32 = 2**31 - 1
 
 
 class Card(NamedTuple):
     """A model's description of itself. `topics` holds each topic's key words, `knowledge` is
-    whether replies can copy from triples, and `explains` whether it has the `explain` signature."""
+    whether replies can copy from triples, `explains` whether it has the `explain` signature, and
+    `history_turns` how many turns before the last it reads."""
 
     name: str
     topics: list[str]
@@ -24,6 +26,12 @@ class Card(NamedTuple):
     temperature: float
     max_words: int
     explains: bool = False
+    history_turns: int = 0
+
+    @classmethod
+    def parse(cls, card: bytes) -> Self:
+        fields = json.loads(card)
+        return cls(**{name: fields[name] for name in cls._fields if name in fields})
 
 
 class Steering(NamedTuple):
@@ -52,6 +60,7 @@ class Score(NamedTuple):
 
 class Model(ABC):
     """Takes any number of posts, and runs them in batches of about `batch_size`, sorted by length.
+    A post is a text or a list of turns, of which only those that the model reads are sent.
     It is safe to share between threads, and a `with` block closes it."""
 
     batch_size = 32
@@ -72,22 +81,23 @@ class Model(ABC):
 
     def predict(self, signature: str, inputs: Columns) -> Columns:
         """Runs one row or more through a signature. The outputs are in the order of the inputs."""
+        run = self._run_conversations if has_history(inputs) else self.run
         parts = split_by_length(inputs, self.threads, self.batch_size)
         if len(parts) == 1:
-            return self.run(signature, inputs)
+            return run(signature, inputs)
         batches = (take(inputs, rows) for rows in parts)
         with ThreadPoolExecutor(self.threads) as pool:
-            return reassemble(pool.map(partial(self.run, signature), batches), parts)
+            return reassemble(pool.map(partial(run, signature), batches), parts)
 
-    def reply(self, posts: Sequence[str]) -> list[Reply]:
+    def reply(self, posts: Sequence[Post]) -> list[Reply]:
         """Decodes as the model's config says. The same post always gets the same reply."""
-        return self._replies("serving_default", {"post": _encode(posts)})
+        return self._replies("serving_default", {"post": encode_posts(posts)})
 
-    def explain(self, posts: Sequence[str]) -> list[Reply]:
+    def explain(self, posts: Sequence[Post]) -> list[Reply]:
         """The same replies as `reply`, each with its topic and the triples that it copied from."""
         card = self.card()
         if card.explains:
-            return self._replies("explain", {"post": _encode(posts)})
+            return self._replies("explain", {"post": encode_posts(posts)})
         # An older export names facts only in `generate`, which may arrive at another reply.
         drafts = self._generate(posts, Steering(card.temperature), [0] * len(posts))
         return [
@@ -95,7 +105,7 @@ class Model(ABC):
             for reply, draft in zip(self.reply(posts), drafts, strict=True)
         ]
 
-    def generate(self, posts: Sequence[str], steering: Steering | None = None) -> list[Reply]:
+    def generate(self, posts: Sequence[Post], steering: Steering | None = None) -> list[Reply]:
         """Decodes one reply to each post as `steering` says, without beam search or reranking."""
         steering = steering or Steering()
         card = self.check(steering)
@@ -104,16 +114,16 @@ class Model(ABC):
         seeds = [(int(steering.seed or 0) + i) & MAX_INT32 for i in range(len(posts))]
         return self._generate(posts, steering, seeds)
 
-    def suggest(self, posts: Sequence[str]) -> list[list[str]]:
+    def suggest(self, posts: Sequence[Post]) -> list[list[str]]:
         """Three texts for each post: its reply, then two others, empty where none is good."""
-        rows = self._rows("suggest", {"post": _encode(posts)})
+        rows = self._rows("suggest", {"post": encode_posts(posts)})
         return [[reply.decode() for reply in row["replies"]] for row in rows]
 
-    def score(self, posts: Sequence[str], replies: Sequence[str]) -> list[Score]:
+    def score(self, posts: Sequence[Post], replies: Sequence[str]) -> list[Score]:
         """The natural log of P(reply | post) for each pair, and the reply's tokens with its end."""
         if len(posts) != len(replies):
             raise ServingError(f"There are {len(posts)} posts but {len(replies)} replies.")
-        rows = self._rows("score", {"post": _encode(posts), "reply": _encode(replies)})
+        rows = self._rows("score", {"post": encode_posts(posts), "reply": encode_texts(replies)})
         return [Score(row["log_prob"], row["tokens"]) for row in rows]
 
     def card(self) -> Card:
@@ -121,9 +131,8 @@ class Model(ABC):
 
     def check(self, steering: Steering) -> Card:
         """Refuses steering that the graph would silently clamp, and returns the model's card."""
-        [row] = self._rows("describe", {"first_word": _encode([steering.first_word or ""])})
-        fields = json.loads(row["card"])
-        card = Card(**{name: fields[name] for name in Card._fields if name in fields})
+        [row] = self._rows("describe", {"first_word": encode_texts([steering.first_word or ""])})
+        card = Card.parse(row["card"])
         if not row["known"]:
             raise ServingError(
                 f"A reply cannot start with {steering.first_word!r}: "
@@ -138,15 +147,23 @@ class Model(ABC):
             raise ServingError(f"max_words must be 1 or more, not {steering.max_words}.")
         return card
 
-    def _generate(self, posts: Sequence[str], steering: Steering, seeds: list[int]) -> list[Reply]:
+    def _run_conversations(self, signature: str, inputs: Columns) -> Columns:
+        """`run`, on the turns that the model reads. An older export would take all for one."""
+        return self.run(signature, last_turns(inputs, self._history_turns))
+
+    @cached_property
+    def _history_turns(self) -> int:
+        return self.card().history_turns
+
+    def _generate(self, posts: Sequence[Post], steering: Steering, seeds: list[int]) -> list[Reply]:
         shared = {
             "temperature": float(steering.temperature or 0),
             "max_words": min(int(steering.max_words or 0), MAX_INT32),
             "topic": -1 if steering.topic is None else int(steering.topic),
-            "first_word": _encode([steering.first_word or ""])[0],
+            "first_word": encode_texts([steering.first_word or ""])[0],
         }
         inputs: Columns = {name: [value] * len(posts) for name, value in shared.items()}
-        return self._replies("generate", inputs | {"post": _encode(posts), "seed": seeds})
+        return self._replies("generate", inputs | {"post": encode_posts(posts), "seed": seeds})
 
     def _replies(self, signature: str, inputs: Columns) -> list[Reply]:
         return [
@@ -156,17 +173,6 @@ class Model(ABC):
 
     def _rows(self, signature: str, inputs: Columns) -> list[dict[str, Any]]:
         return to_rows(self.predict(signature, inputs)) if count_rows(inputs) else []
-
-
-def _encode(texts: Sequence[str]) -> list[bytes]:
-    if isinstance(texts, str):
-        raise TypeError("Give a list of texts, such as [post], not one string.")
-    try:
-        return [str.encode(text) for text in texts]
-    except TypeError:
-        raise ServingError("Each item must be one string. Lists of turns are not read.") from None
-    except UnicodeEncodeError:
-        raise ServingError("The text is not valid UTF-8.") from None
 
 
 def _triples(row: dict[str, Any]) -> tuple[str, ...]:

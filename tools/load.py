@@ -31,6 +31,7 @@ OPENINGS = ["", "Hello. ", "Excuse me, ", "Good morning! ", "I was wondering, ",
 QUESTIONS = ["do you like", "where can I find", "how much is", "what do you think of"]
 THINGS = ["coffee", "the bus", "a room for tonight", "this jacket", "music", "the new job", "tea"]
 POSTS = ["{}{} {}?".format(*parts) for parts in itertools.product(OPENINGS, QUESTIONS, THINGS)]
+CONVERSATIONS = ["\x1e".join(POSTS[at : at + 13]) for at in range(len(POSTS) - 12)]
 AWKWARD = ["1234567a", "I, you? "]  # Repeated, they make one endless word, and many tokens.
 OWN_CONNECTION = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
 
@@ -82,14 +83,17 @@ def longest_wait(address: str, seconds: float) -> float:
 def measure(local: Model, server: psutil.Popen, base: Path, flags: argparse.Namespace) -> dict:
     """Local and served runs take turns on the same posts, so a drifting machine moves both."""
     address, memory, counts = flags.address, [], Counter[str]()
-    replies = {post: local.reply([post])[0].text for post in POSTS}
+    pool = CONVERSATIONS if flags.conversations else POSTS
+    # Through `run`, since these posts reach the server whole.
+    answers = (local.run("serving_default", {"post": [post.encode()]}) for post in pool)
+    replies = {post: out["reply"][0].decode() for post, out in zip(pool, answers, strict=True)}
     with Client(address) as client:
-        times = [[timeit(partial(m.reply, [p]), number=1) for m in (local, client)] for p in POSTS]
+        times = [[timeit(partial(m.reply, [p]), number=1) for m in (local, client)] for p in pool]
     size, rates = -(-flags.requests // 10), []
     before = server.memory_info().rss // 2**20  # A reload would blur this comparison.
     wait = longest_wait(address, flags.slow_seconds)
     around = [before, server.memory_info().rss // 2**20]
-    posts = list(itertools.islice(itertools.cycle(POSTS), size))
+    posts = list(itertools.islice(itertools.cycle(pool), size))
     for tenth in range(10):
         if tenth == 2:
             shutil.copytree(base / "1", base / "incoming").rename(base / "2")
@@ -151,6 +155,7 @@ def main() -> None:
     add("--clients", type=number(int, 1, 256), default=32, help="default: 32")
     add("--requests", type=number(int, 10), default=20000, help="default: 20000")
     add("--slow_seconds", type=number(int, 1), default=20, help="a slow call's limit; default: 20")
+    add("--conversations", action="store_true", help="send 13 turns in place of each post")
     flags = parser.parse_args()
     require_folder(flags.model_base_path)
     start_tensorflow()

@@ -1,6 +1,9 @@
 // The page is a plain client of the REST routes. Text enters it only as text nodes.
 const $ = (id) => document.getElementById(id);
+const TURN_SEPARATOR = "\x1e";
+const hint = $("hint");
 let card;
+let conversation = [];
 let temperatureChosen = false;
 
 function element(tag, className, ...children) {
@@ -38,6 +41,9 @@ async function describe(firstWord) {
 
 function showCard() {
   $("about").textContent = `${card.name} model`;
+  hint.textContent = card.history_turns
+    ? `Say something. The model reads the last ${card.history_turns + 1} turns of the conversation.`
+    : "Say something. The model answers each post on its own.";
   const topics = card.topics.map((words, number) => new Option(`${number}: ${words}`, number));
   $("topic").replaceChildren(new Option("The model picks", -1), ...topics);
   $("topic-field").hidden = !topics.length;
@@ -62,9 +68,13 @@ async function explain(post) {
   return draft.reply === answer.reply ? draft : answer;
 }
 
-async function reply(post) {
-  const firstWord = $("first-word").value.trim();
-  await describe(firstWord);
+// An older export has no `history_turns`, and would take several turns for one.
+function postOf(turns) {
+  const read = turns.slice(-1 - (card.history_turns ?? 0));
+  return read.map((turn) => turn.replaceAll(TURN_SEPARATOR, " ")).join(TURN_SEPARATOR);
+}
+
+async function reply(post, firstWord) {
   const topic = Number($("topic").value);
   const facts = card.knowledge && $("facts").checked;
   if (!temperatureChosen && topic < 0 && !firstWord) {
@@ -89,17 +99,23 @@ function showTurn(post, answer, suggestions) {
   }
   const chips = suggestions.filter(Boolean).map((text) => element("span", "suggestion", text));
   if (chips.length) parts.push(element("div", "suggestions", "Suggestions:", ...chips));
-  $("hint")?.remove();
+  hint.remove();
   $("turns").append(...parts);
   $("turns").scrollTop = $("turns").scrollHeight;
 }
 
 async function send() {
   const typed = $("post").value;
-  const post = typed.trim();
-  if (!post) return;
-  const [answer, suggestions] = await Promise.all([reply(post), predict("suggest", { post })]);
-  showTurn(post, answer, suggestions);
+  const turn = typed.trim();
+  if (!turn) return;
+  const earlier = conversation;
+  const firstWord = $("first-word").value.trim();
+  await describe(firstWord);
+  const post = postOf([...earlier, turn]);
+  const [answer, suggestions] = await Promise.all([reply(post, firstWord), predict("suggest", { post })]);
+  if (earlier !== conversation) return; // A new one was started meanwhile.
+  conversation.push(turn, answer.reply);
+  showTurn(turn, answer, suggestions);
   // The post stays in its box until it is answered, so that an error loses nothing.
   if ($("post").value === typed) $("post").value = "";
   $("post").focus();
@@ -126,6 +142,12 @@ $("temperature").addEventListener("input", () => {
   showTemperature();
 });
 $("model").addEventListener("change", () => attempt(() => describe("")));
+$("new").addEventListener("click", () => {
+  conversation = [];
+  $("turns").replaceChildren(hint);
+  $("error").hidden = true;
+  $("post").focus();
+});
 $("reset").addEventListener("click", () => {
   temperatureChosen = false;
   $("first-word").value = "";

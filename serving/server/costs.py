@@ -4,7 +4,8 @@ from serving.columns import Columns, count_rows
 
 # A short post costs 1. Text adds to that, and a reply to be scored adds most, because the decoder
 # takes a step for each of its tokens. Rows are padded, so all cost as much as the dearest.
-_BYTES_PER_COST = {"post": 512, "first_word": 512, "reply": 8}
+# A conversation of a dozen turns, even at twice the usual length, leaves room for 32 rows.
+_BYTES_PER_COST = {"post": 1024, "first_word": 512, "reply": 8}
 MOST_BATCH_COST, _MOST_SMALL_ROW_COST = 64, 16
 
 

@@ -6,10 +6,12 @@ from tests.serving.running import running
 
 @pytest.fixture(scope="session")
 def parrots(tmp_path_factory):
-    """Two SavedModels, which start their replies with `one` and `two`. `two` lacks `explain`."""
+    """SavedModels that start their replies with their names. `two` lacks `explain`, and only
+    `three` reads earlier turns."""
     folder = tmp_path_factory.mktemp("parrots")
     for mark in ("one", "two"):
         export_parrot(folder / mark, mark, explains=mark == "one")
+    export_parrot(folder / "three", "three", explains=True, history_turns=2)
     return folder
 
 

@@ -20,8 +20,8 @@ class Parrot(tf.Module):
     fails. Without `explains` it is an older export, in which `generate` gives the same reply as
     `serving_default` only to a post that starts with "same"."""
 
-    def __init__(self, mark, explains):
-        self.mark, self.explains = tf.Variable(mark), explains
+    def __init__(self, mark, explains, history_turns):
+        self.mark, self.explains, self.history_turns = tf.Variable(mark), explains, history_turns
 
     def echo(self, post):
         tf.debugging.Assert(tf.reduce_all(post != "fail"), [post])
@@ -80,14 +80,15 @@ class Parrot(tf.Module):
             "temperature": 0.5,
             "max_words": 20,
         } | ({"explains": True} if self.explains else {})
+        card |= {"history_turns": self.history_turns} if self.history_turns else {}
         return {
             "known": tf.reduce_any(first_word[:, None] == FIRST_WORDS, axis=1),
             "card": tf.fill(tf.shape(first_word), json.dumps(card)),
         }
 
 
-def export_parrot(folder, mark, explains):
-    parrot = Parrot(mark, explains)
+def export_parrot(folder, mark, explains, history_turns=0):
+    parrot = Parrot(mark, explains, history_turns)
     names = ["serving_default", "generate", "suggest", "score", "describe"] + ["explain"] * explains
     tf.saved_model.save(parrot, str(folder), {name: getattr(parrot, name) for name in names})
     write_warm_up(folder, b"hello")

@@ -182,3 +182,13 @@ def test_rows_are_spread_over_threads_that_run_side_by_side(rows):
     replies, batches = run(together, num_batch_threads=2)
     assert replies == [f"s {post}" for post in posts]
     assert sorted(batches) == [posts[:8], posts[8:]]
+
+
+@pytest.mark.parametrize("rows", [1, 16], ids=["many callers", "two requests"])
+def test_32_conversations_of_a_dozen_turns_share_a_batch(rows):
+    posts = ["\x1e".join(["a" * length] * 12) for length in (30, 58, 58, 130)] * 8
+
+    def requests(ask):
+        return asyncio.gather(*(ask(*posts[at : at + rows]) for at in range(0, 32, rows)))
+
+    assert [len(batch) for batch in run(requests)[1]] == [32]

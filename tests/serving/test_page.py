@@ -68,3 +68,25 @@ def test_an_older_export_shows_facts_only_for_its_own_reply(page, parrots, tmp_p
             send(page, post)
             expect(page.locator(".reply").last).to_have_text(f"two: {post}", timeout=30000)
             expect(page.locator(".fact")).to_have_count(facts)
+
+
+def test_the_conversation_is_kept_until_a_new_one_starts(page, parrots, tmp_path):  # noqa: F811
+    def reply_to(post):
+        count = page.locator(".reply").count()
+        send(page, post)
+        expect(page.locator(".reply")).to_have_count(count + 1, timeout=30000)
+        return page.locator(".reply").last.text_content().replace("\x1e", "|")
+
+    publish(parrots / "three", tmp_path, 1)
+    with running(f"--model_base_path={tmp_path}") as server:
+        page.goto(server.url)
+        assert reply_to("a") == "three: a"
+        assert reply_to("b") == "three: a|three: a|b"
+        assert reply_to("c") == "three: b|three: a three: a b|c"
+        page.get_by_role("button", name="New conversation").click()
+        expect(page.get_by_role("log")).to_contain_text("the last 3 turns")
+        expect(page.locator(".post, .reply")).to_have_count(0)
+
+        send(page, "slow")
+        page.get_by_role("button", name="New conversation").click()
+        assert reply_to("d") == "three: d"

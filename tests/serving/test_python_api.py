@@ -59,7 +59,7 @@ def test_every_failure_is_a_serving_error(run_folder):
     assert caught.value.code == StatusCode.NOT_FOUND
     with serving.load(run_folder) as model:
         with pytest.raises(serving.ServingError, match="must be one string"):
-            model.reply(["Hi", ["Hi", "Hello!"]])
+            model.reply(["Hi", ["Hi", None]])
         with pytest.raises(serving.ServingError, match="The model failed") as caught:
             model.reply(["secret", "fail"])
         assert "secret" not in str(caught.value)
