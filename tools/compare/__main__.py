@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from serving.startup import number, start_tensorflow
-from tools.compare.command import as_text, run_command
+from tools.compare.command import add_data_flags, as_text, check_data_flags, run_command
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(
         "python -m tools.compare",
-        description="Compares systems that answered the same test pairs.",
+        description="Compares systems that answered the same test pairs, or any runs on --data.",
         allow_abbrev=False,
     )
     add = parser.add_argument
@@ -38,7 +38,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         metavar="DIR",
         help="repeatable: a study of tools.judge --sense (default: those in runs/sense)",
     )
+    add_data_flags(parser)
+    add("--split", choices=("valid", "test"), help="of --data, if it names splits (default: test)")
     flags = parser.parse_args(arguments)
+    check_data_flags(parser, flags)
+    if flags.split and not flags.data:
+        parser.error("--split goes with --data")
     if not flags.out:
         parser.error("--out is empty")
     return run_command(lambda: _compare(flags))
@@ -50,6 +55,7 @@ def _compare(flags: argparse.Namespace) -> int:
 
     from tools.compare import output
     from tools.compare.comparison import compare
+    from tools.compare.other_corpus import OtherCorpus
     from tools.compare.plot import diversity_against_lift
     from tools.compare.report import html_report
     from tools.compare.sense import sense_tables
@@ -59,12 +65,20 @@ def _compare(flags: argparse.Namespace) -> int:
 
     out = as_text(flags.out.rstrip("/"))
     try:
-        systems, data = read_systems(flags.systems)
+        other, cache, inputs = None, f"{out}/cache", flags.systems
+        if flags.data:
+            split = flags.split or "test"
+            other = OtherCorpus(flags.systems, flags.data, split, flags.params_override)
+            data, inputs = other.data, [*inputs, flags.data]
+        else:
+            systems, data = read_systems(flags.systems)
         test = data.dialogues.test
         posts = post_lines(test)
-        output.check_out(flags.out, flags.systems, posts)
+        output.check_out(flags.out, inputs, posts)
+        if other:
+            systems = other.systems(cache)
         sense, notes = sense_tables(systems, flags.sense)
-        comparison = compare(systems, data, f"{out}/cache")
+        comparison = compare(systems, data, cache, other)
         metrics, notes = metric_tables(comparison), notes + comparison.notes
         plot, tables = diversity_against_lift(comparison), markdown(sense + metrics, notes)
         # The report goes first, because it marks the other files as a comparison's own.

@@ -1,5 +1,6 @@
 """What the tools' command lines have in common."""
 
+import argparse
 import codecs
 import io
 import os
@@ -19,6 +20,25 @@ def run_command(command: Callable[[], int]) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+
+
+def add_data_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--data", metavar="PATH", help="new conversations, which any runs answer through exports")
+    add(
+        "--params_override",
+        action="append",
+        default=[],
+        metavar="TEXT",
+        help="data.* keys that say how to read --data (default: as the first run read its own)",
+    )
+
+
+def check_data_flags(parser: argparse.ArgumentParser, flags: argparse.Namespace) -> None:
+    if flags.data == "":
+        parser.error("--data is empty")
+    if flags.params_override and not flags.data:
+        parser.error("--params_override goes with --data")
 
 
 def as_text(argument: str) -> str:

@@ -5,8 +5,10 @@ from typing import Literal, NamedTuple
 
 from tools.compare.evaluator import ALL, Evaluator, Figures
 from tools.compare.exports import Export, evaluated_export, recorded_perplexity
-from tools.compare.intervals import BLOCKS, DRAWS, Estimate
+from tools.compare.intervals import DRAWS, Estimate
+from tools.compare.other_corpus import OtherCorpus
 from tools.compare.systems import System
+from trainer.config import overrides
 from trainer.data import text
 from trainer.features.prepared import Prepared
 from trainer.run.folder import RunFolder
@@ -18,6 +20,7 @@ class Row(NamedTuple):
     name: str
     kind: Literal["system", "curve", "reference"]
     figures: Figures
+    vocabulary: int = 0  # From 1, for a run. Perplexities compare only under the same number.
 
 
 class Comparison(NamedTuple):
@@ -30,20 +33,27 @@ class Comparison(NamedTuple):
         return [row for row in self.rows if row.kind in kinds]
 
 
-def compare(systems: list[System], data: Prepared, cache: str) -> Comparison:
-    """`data` is the first system's."""
+def compare(
+    systems: list[System], data: Prepared, cache: str, other: OtherCorpus | None = None
+) -> Comparison:
+    """`data` is the first system's, with the pairs of `other` if that is given."""
     owner, with_graph = _first_with_graph(systems, data)
     evaluator = Evaluator(data, with_graph)
     rows: list[Row] = []
-    curve, notes = [], _method(systems[0].name, data)
-    vocabularies = set()
+    curve, notes = [], _method(systems[0].name, data, evaluator.blocks)
+    if other:
+        notes.insert(0, other.note)
+    vocabularies: dict[tuple[frozenset[str], bool], int] = {}
     for system in systems:
         print(f"Scoring {system.name!r}", file=sys.stderr)
         figures = evaluator.measure(text.words(system.replies))
-        if system.run:
-            vocabularies.add(vocabulary := _vocabulary(system.run))
+        export, number = None, 0
+        if run := system.run:
+            vocabulary = _vocabulary(run)
+            number = vocabularies.setdefault((vocabulary, _copies(run)), len(vocabularies) + 1)
             figures |= evaluator.unknown_rates(vocabulary)
-        export = system.run and evaluated_export(system.run, data.dialogues.test, cache)
+            test = data.dialogues.test
+            export = other.export(run, cache) if other else evaluated_export(run, test, cache)
         if export:
             figures |= evaluator.perplexities(export.likelihoods())
         elif system.run:
@@ -52,7 +62,7 @@ def compare(systems: list[System], data: Prepared, cache: str) -> Comparison:
         if export and not rows:
             curve = _curve(export, evaluator)
             notes.append(f"The rows T = … are {system.name}'s export, sampled at that temperature.")
-        rows.append(Row(system.name, "system", figures))
+        rows.append(Row(system.name, "system", figures, number))
     references = [
         Row(name, "reference", evaluator.measure(replies))
         for name, replies in evaluator.reference_replies().items()
@@ -61,7 +71,10 @@ def compare(systems: list[System], data: Prepared, cache: str) -> Comparison:
     if triples:
         notes.append(f"Entities and linked pairs follow {owner}'s triples, which were {triples}.")
     if len(vocabularies) > 1:
-        notes.append("These runs' vocabularies differ, so their perplexities are not comparable.")
+        notes.append(
+            "These runs differ in their vocabularies, or in whether they copy other words. So "
+            "their perplexities are not comparable, and stand in separate tables."
+        )
     sizes = {name: int(inside.sum()) for name, inside in evaluator.subsets.items()}
     return Comparison(rows + curve + references, sizes, triples, notes)
 
@@ -78,6 +91,11 @@ def _vocabulary(run: RunFolder) -> frozenset[str]:
     return frozenset(lexicon.words[: lexicon.size])
 
 
+def _copies(run: RunFolder) -> bool:
+    """A model that copies scores a rare word itself, where another scores the unknown word."""
+    return bool(overrides.flatten(run.config()).get("model.copy"))
+
+
 def _curve(export: Export, evaluator: Evaluator) -> list[Row]:
     print("Sampling the temperature curve", file=sys.stderr)
     return [
@@ -86,14 +104,14 @@ def _curve(export: Export, evaluator: Evaluator) -> list[Row]:
     ]
 
 
-def _method(first: str, data: Prepared) -> list[str]:
+def _method(first: str, data: Prepared, blocks: int) -> list[str]:
     pairs = len(data.dialogues.test.posts)
     vectors = "given" if data.report["vectors"] == "given" else "computed from the training pairs"
     return [
         f"All replies to the {pairs:,} test pairs are scored afresh, with "
         f"{first}'s word counts and word vectors, which were {vectors}.",
-        f"± gives a 95% interval, from {DRAWS:,} bootstrap draws of {min(pairs, BLOCKS)} blocks of "
-        "neighbouring pairs (for dist_1 and dist_2, of the blocks' jackknife pseudo-values). "
+        f"± gives a 95% interval, from {DRAWS:,} bootstrap draws of {blocks} blocks of whole "
+        "conversations (for dist_1 and dist_2, of the blocks' jackknife pseudo-values). "
         "It covers the choice of test pairs, not of the training seed.",
     ]
 

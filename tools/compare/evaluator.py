@@ -6,6 +6,7 @@ import numpy as np
 
 from tools.compare.exports import Likelihoods
 from tools.compare.intervals import Bootstrap, Estimate
+from tools.compare.systems import conversation_numbers
 from trainer.data import text
 from trainer.evaluation import word_metrics
 from trainer.evaluation.baselines import reference_replies
@@ -26,9 +27,11 @@ class Evaluator:
         self._graph, self._graph_lexicon = with_graph.graph, with_graph.dialogues.lexicon
         self._scorer = Scorer(dialogues.lexicon, data.vectors, dialogues.train)
         # From the text: the stored ids of a long post are only its last words.
-        self._posts = text.words(dialogues.test.posts)
+        self._posts = text.words([text.last_turn(post) for post in dialogues.test.posts])
+        self._conversations = text.words(dialogues.test.posts)  # Echo alone looks at every turn.
         self._references = text.words(dialogues.test.replies)
-        self._bootstrap = Bootstrap(len(self._posts))
+        self._bootstrap = Bootstrap(conversation_numbers(dialogues.test))
+        self.blocks = self._bootstrap.count
         found = (
             subsets(self._graph, self._graph_lexicon, self._posts, self._references)
             if self._graph
@@ -63,8 +66,8 @@ class Evaluator:
         lengths, common = means["length"], self._scorer.common
         novelty = [word_metrics.novelty([reply], common) for reply in replies]
         echo = [
-            word_metrics.echo([post], [reply])
-            for post, reply in zip(self._posts, replies, strict=True)
+            word_metrics.echo([said], [reply])
+            for said, reply in zip(self._conversations, replies, strict=True)
         ]
         return {
             **{name: bootstrap.ratio(values, self.subsets[ALL]) for name, values in means.items()},

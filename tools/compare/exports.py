@@ -43,6 +43,10 @@ class Export:
 
         return Likelihoods(*np.array(self._cached("score", score)))
 
+    def replies(self) -> list[str]:
+        """A reply to each test post, as the export is served."""
+        return self._cached("reply", lambda: [r.text for r in self._model.reply(self._test.posts)])
+
     def sample(self, temperature: float) -> list[str]:
         """A reply to each test post, with all else left to the model."""
         free = {"temperature": temperature, "seed": 0, "max_words": 0, "topic": -1}
@@ -60,25 +64,34 @@ class Export:
 
     @cached_property
     def _model(self) -> SavedModel:
-        try:
-            return SavedModel(self._folder)
-        except ServingError as error:
-            raise InputError(str(error)) from None
+        return SavedModel(self._folder)
 
     @cached_property
     def _key(self) -> str:
-        """Follows the content. The index holds a checksum of every weight."""
-        key = hashlib.sha256(ascii([self._test.posts, self._test.replies]).encode())
-        for name in ("saved_model.pb", "variables/variables.index"):
-            key.update(storage.read(f"{self._folder}/{name}"))
-        return key.hexdigest()[:20]
+        content = [self._test.posts, self._test.replies, export_digest(self._folder)]
+        return hashlib.sha256(ascii(content).encode()).hexdigest()[:20]
 
     def _cached(self, name: str, compute: Callable[[], Any]) -> Any:
         path = f"{self._cache}/{self._key}-{name}.json"
         with suppress(tf.errors.NotFoundError, ValueError):  # Missing or damaged.
             return json.loads(storage.read(path))
-        storage.write_json(path, answer := compute())
+        try:
+            answer = compute()
+        except ServingError as error:
+            raise InputError(str(error)) from None
+        storage.write_json(path, answer)
         return answer
+
+
+def export_digest(folder: str) -> str:
+    """Follows the content. The index holds a checksum of every weight."""
+    digest = hashlib.sha256()
+    for name in ("saved_model.pb", "variables/variables.index"):
+        try:
+            digest.update(storage.read(f"{folder}/{name}"))
+        except tf.errors.NotFoundError:
+            raise InputError(f"{folder} has no {name}. Export or copy it again.") from None
+    return digest.hexdigest()
 
 
 def recorded_perplexity(run: RunFolder) -> float:

@@ -1,7 +1,7 @@
-"""95% intervals from a bootstrap over blocks of neighbouring test pairs.
+"""95% intervals from a bootstrap over blocks of whole, neighbouring conversations.
 
-Neighbouring pairs come from one conversation, so they are drawn together. Every system gets the
-same draws, which makes the difference of two estimates a paired one.
+The pairs of one conversation are alike, so they are drawn together. Every system gets the same
+draws, which makes the difference of two estimates a paired one.
 """
 
 from collections import Counter
@@ -35,9 +35,11 @@ class Estimate(NamedTuple):
 
 
 class Bootstrap:
-    def __init__(self, pairs: int) -> None:
-        self._count = count = min(pairs, BLOCKS)
-        self._blocks = np.arange(pairs) * count // pairs
+    def __init__(self, conversations: np.ndarray) -> None:
+        """`conversations` is [pairs]: each pair's conversation number."""
+        numbers, ranks = np.unique(conversations, return_inverse=True)
+        self.count = count = min(len(numbers), BLOCKS)
+        self._blocks = ranks * count // len(numbers)
         self._times_drawn = np.random.default_rng(0).multinomial(count, [1 / count] * count, DRAWS)
 
     def ratio(self, parts: np.ndarray, wholes: np.ndarray) -> Estimate | None:
@@ -53,7 +55,7 @@ class Bootstrap:
         A block drawn twice adds n-grams but no distinct ones, so resampling the replies would put
         every draw far below the figure. Leaving out one block hardly changes the size of the set.
         """
-        seen: list[set[tuple[str, ...]]] = [set() for _ in range(self._count)]
+        seen: list[set[tuple[str, ...]]] = [set() for _ in range(self.count)]
         for block, reply in zip(self._blocks, replies, strict=True):
             seen[block].update(n_grams(reply, order))
         holders = Counter(gram for grams in seen for gram in grams)
@@ -61,8 +63,8 @@ class Bootstrap:
         sizes = np.bincount(self._blocks, [max(len(reply) - order + 1, 0) for reply in replies])
         without = (len(holders) - own) / np.maximum(sizes.sum() - sizes, 1)
         value = distinct(replies, order)
-        pseudo_values = value + (self._count - 1) * (without.mean() - without)
-        return Estimate(value, self._draws(pseudo_values, np.ones(self._count)))
+        pseudo_values = value + (self.count - 1) * (without.mean() - without)
+        return Estimate(value, self._draws(pseudo_values, np.ones(self.count)))
 
     def _draws(self, parts: np.ndarray, wholes: np.ndarray) -> np.ndarray | None:
         if np.count_nonzero(wholes) < _LEAST_BLOCKS:

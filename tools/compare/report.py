@@ -5,10 +5,12 @@ from importlib import resources
 
 import jinja2
 
-from tools.compare.systems import TURN_SEPARATOR, System
+from tools.compare.systems import System
 from tools.compare.tables import Table
+from tools.sense.rules import with_speakers
 from trainer.data.dialogues import HeldOut
 from trainer.data.sampling import sample_rows
+from trainer.data.text import TURN_SEPARATOR
 
 
 def html_report(
@@ -25,7 +27,7 @@ def html_report(
         sense=sense,
         metrics=metrics,
         notes=notes,
-        separator=TURN_SEPARATOR,
+        turns_of=lambda post: with_speakers(post.split(TURN_SEPARATOR)),
         plot=b64encode(plot).decode(),
         systems=systems,
         test=test,

@@ -6,14 +6,14 @@ from pathlib import Path
 from tools.compare.systems import System
 from tools.compare.tables import Line, Table
 from tools.sense import scores
-from tools.sense.study import DEFAULT_FOLDER, KEY, REAL_SPEAKER, SenseStudy, replies_digest
+from tools.sense.study import DEFAULT_FOLDER, KEY, REAL_SPEAKER, SenseStudy
 from trainer.errors import InputError
 
 
 def sense_tables(systems: list[System], folders: Sequence[Path]) -> tuple[list[Table], list[str]]:
     """Tables and notes. Without `folders`, those of the default studies that have these systems."""
     tables, notes = [], []
-    digests = {system.name: replies_digest(system.replies) for system in systems}
+    digests = {system.name: system.digest for system in systems}
     for folder in folders or sorted(key.parent for key in DEFAULT_FOLDER.glob(f"*/{KEY}")):
         study = SenseStudy.read(folder)
         known = study.draw.digests

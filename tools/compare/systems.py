@@ -7,18 +7,22 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from tools.compare.command import as_text
+from tools.sense.study import replies_digest
 from trainer.data.dialogues import HeldOut
+from trainer.data.text import TURN_SEPARATOR
 from trainer.errors import InputError
 from trainer.features.prepared import Prepared
 from trainer.run import storage
 from trainer.run.folder import RunFolder
 
 MOST_FILE_BYTES = 100_000_000
-TURN_SEPARATOR = "\x1e"  # Between the turns of a post that holds a conversation.
 _POSTS_FILES = {
     "test": "test_posts.txt, which tools.compare writes",
     "valid": "the file that tools.judge --sense RUN --posts FILE writes, or add --split test",
+    "new": "test_posts.txt or --posts FILE, as written for the same runs, --data and --split",
 }
 _NOT_LINES = (".csv", ".tsv", ".xlsx", ".json")
 
@@ -27,6 +31,12 @@ class System(NamedTuple):
     name: str
     replies: list[str]  # One for each test pair, as typed.
     run: RunFolder | None
+    export_digest: str = ""  # On another corpus only.
+
+    @property
+    def digest(self) -> str:
+        """How a sense study knows it."""
+        return self.export_digest or replies_digest(self.replies)
 
 
 def read_systems(paths: Sequence[str]) -> tuple[list[System], Prepared]:
@@ -50,6 +60,10 @@ def post_lines(held_out: HeldOut) -> str:
     """The posts, one a line, for another system to answer."""
     turns = (map(one_line, post.split(TURN_SEPARATOR)) for post in held_out.posts)
     return "".join(TURN_SEPARATOR.join(post) + "\n" for post in turns)
+
+
+def conversation_numbers(held_out: HeldOut) -> np.ndarray:
+    return getattr(held_out, "conversations", np.arange(len(held_out.posts)))
 
 
 def one_line(text: str) -> str:
@@ -114,6 +128,7 @@ def _json_replies(
     """A line's `post` and `reference`, where it has them, must be those of its pair."""
     filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
     remedy = f"Compare only systems that answered the same {split} pairs, in the same order."
+    remedy += " Any runs can be compared on new conversations, with --data." * (split != "new")
     if len(filled) != len(pairs.posts):
         raise InputError(
             f"The {split} pairs differ: {source} has {len(filled):,}, and {first} has "

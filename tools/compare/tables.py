@@ -40,7 +40,7 @@ def metric_tables(comparison: Comparison) -> list[Table]:
     found = [
         _table("Relevance and diversity", rows, _overall(_PAPER)),
         _table("Overlap and length", rows, _overall(_OTHER)),
-        _table("Perplexity, by subset of the pairs", plain, by_subset("perplexity")),
+        *_perplexities(comparison.of_kind("system"), by_subset("perplexity")),
         _table("Entity score, by subset of the pairs" + triples, plain, by_subset("entity_score")),
         _table("Entities that the reference has too" + triples, plain, _overall(_MATCHES) | linked),
         _differences(comparison.of_kind("system")),
@@ -68,11 +68,24 @@ def _overall(metrics: Sequence[str]) -> Columns:
     return {metric: (metric, ALL) for metric in metrics}
 
 
+def _perplexities(systems: list[Row], columns: Columns) -> list[Table]:
+    """A table for each vocabulary."""
+    count, tables = max(row.vocabulary for row in systems), []
+    for number in range(1, count + 1):
+        title = "Perplexity, by subset of the pairs"
+        if count > 1:
+            title += f" (vocabulary {number} of {count}: not comparable across tables)"
+        tables.append(_table(title, [row for row in systems if row.vocabulary == number], columns))
+    return tables
+
+
 def _differences(systems: list[Row]) -> Table:
     first, rows = systems[0], []
     for row in systems[1:]:
         pairs = {key: (own, first.figures.get(key)) for key, own in row.figures.items()}
         gains = {key: own and base and own.minus(base) for key, (own, base) in pairs.items()}
+        if row.vocabulary != first.vocabulary:
+            gains.pop(("perplexity", ALL), None)
         rows.append(row._replace(figures=gains))
     title = f"Difference from {first.name}, on the same pairs"
     return _table(title, rows, _overall(_DIFFERENCES), sign="+")

@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from serving.startup import number
-from tools.compare.command import as_text
+from tools.compare.command import add_data_flags, as_text, check_data_flags
 from tools.judge.server import NAME_RULE, judge_name
 from tools.sense.study import DEFAULT_FOLDER, KEY, KINDS
 
-_SENSE_ONLY = ("split", "sheet", "labels", "posts", "labeller", "by", "partial")
+_SENSE_ONLY = ("data", "split", "sheet", "labels", "posts", "labeller", "by", "partial")
 
 
 def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = _parser()
     flags = parser.parse_intermixed_args(arguments)
+    check_data_flags(parser, flags)
     flags.sense |= bool(flags.out and (flags.out / KEY).exists())
     if not flags.sense:
         if given := [name for name in _SENSE_ONLY if getattr(flags, name)]:
@@ -25,8 +26,10 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         return flags
     if flags.equal_bands:
         parser.error("--equal_bands is for pairwise judging, and this is a sense study")
-    if flags.posts and len(flags.systems) != 1:
-        parser.error("--posts needs one run")
+    if flags.data and not flags.systems:
+        parser.error("--data needs the runs that are to answer it")
+    if flags.posts and len(flags.systems) != 1 and not flags.data:
+        parser.error("--posts needs one run, or --data and every run")
     if flags.labels and not (flags.labeller and flags.by):
         parser.error("--labels needs --labeller NAME, and --by people or --by model")
     if (flags.labeller or flags.partial) and not flags.labels:
@@ -54,6 +57,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--equal_bands", action="store_true", help="draw as many from each frequency subset")
     add("--port", type=number(int, 0, 65535), default=8600, help="default: %(default)s")
     add("--split", choices=("valid", "test"), help="of a sense study (default: valid)")
+    add_data_flags(parser)
     instead("--summary", action="store_true", help="print the results so far, and serve nothing")
     instead("--posts", type=Path, metavar="FILE", help="write the posts, for another system")
     instead("--sheet", type=Path, metavar="FILE", help="write a .csv or .xlsx sheet to label")

@@ -16,7 +16,7 @@ def draw_items(paths: Sequence[str], count: int, equal_bands: bool) -> tuple[lis
     """The two systems' names, and at most `count` test pairs. The draw is always the same."""
     systems, data = read_systems(paths)
     test, lexicon = data.dialogues.test, data.dialogues.lexicon
-    found = frequency_bands(lexicon, text.words(test.posts))
+    found = frequency_bands(lexicon, text.words([text.last_turn(post) for post in test.posts]))
     subsets = {name: np.flatnonzero(inside) for name, inside in found.items() if inside.any()}
     subset_of = {row: name for name, rows in subsets.items() for row in rows}
     pools = list(subsets.values()) if equal_bands else [np.arange(len(test.posts))]

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from serving.posts import TURN_SEPARATOR
 from tools.judge.study import CRITERIA, OUTCOMES, Question, Study
+from tools.sense.rules import with_speakers
 
 _SIDES = {"left": 1, "tie": 0, "right": -1}
 
@@ -19,12 +21,18 @@ class PairwiseQuestions:
         for place, first_on_left in self._study.sheet(judge).items():
             item = self._study.items[place]
             left, right = item.replies if first_on_left else reversed(item.replies)
-            texts = {"post": item.post.replace("\x1e", "\n"), "left": left, "right": right}
+            *history, (_, post) = with_speakers(item.post.split(TURN_SEPARATOR.decode()))
+            caption = (
+                f"B replies to this, turn {len(history) + 1} of the conversation"
+                if history
+                else "Post"
+            )
+            texts = {"caption": caption, "post": post, "left": left, "right": right}
             sides = {_outcome(side, first_on_left): side for side in _SIDES}
             for criterion in CRITERIA:
                 side = sides.get(given.get(Question(judge, place, criterion), ""))
                 asked = {"item": place, "criterion": criterion}
-                questions.append({**asked, "texts": texts, "answer": side})
+                questions.append({**asked, "history": history, "texts": texts, "answer": side})
         return {"questions": questions, "unit": "pair", "texts": {}}
 
     def record(self, judge: str, body: dict[str, Any]) -> None:

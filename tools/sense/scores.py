@@ -44,8 +44,9 @@ def scores(study: SenseStudy) -> list[Scores]:
         ]
         if rows := [row for row in rows if all(map(len, row))]:
             split = "validation" if draw.split == "valid" else draw.split
+            source = f"conversations of {draw.corpus}" if draw.corpus else f"{split} conversations"
             title = (
-                f"Sense in {len(rows):,} of {len(draw.items):,} {split} conversations, "
+                f"Sense in {len(rows):,} of {len(draw.items):,} {source}, "
                 f"{_LABELLED[kind]} ({', '.join(labellers)})"
             )
             sensible, specific = (

@@ -37,6 +37,7 @@ class Draw:
     systems: list[str]
     digests: list[str]  # Of each system's test replies; empty where they are not known.
     items: list[Item]
+    corpus: str = ""  # The name of --data, if the conversations are not the runs' own.
 
 
 class Question(NamedTuple):

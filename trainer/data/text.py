@@ -12,6 +12,7 @@ from trainer.data.nfkc import nfkc
 
 # Stands for a removed e-mail address, phone number or card number. It is in no vocabulary.
 PRIVATE = "█"
+TURN_SEPARATOR = "\x1e"  # Between the turns of a post that holds a conversation.
 
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _LETTER = rf"[^\PL{UNSPACED}]"
@@ -80,6 +81,10 @@ def words(texts: Sequence[str]) -> list[list[str]]:
     """`tokenise` for Python strings."""
     spaced = lower(space(normalise(as_tensor(texts))))
     return [[token.decode() for token in text.split()] for text in spaced.numpy()]
+
+
+def last_turn(post: str) -> str:
+    return post.rpartition(TURN_SEPARATOR)[2]
 
 
 def as_tensor(texts: Sequence[str]) -> tf.Tensor:

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -15,6 +16,7 @@ from tools.compare import exports
 from tools.compare.__main__ import main
 from tools.compare.comparison import compare
 from tools.compare.markdown import literal
+from tools.compare.report import html_report
 from tools.compare.systems import read_systems
 from trainer.data import text
 from trainer.evaluation.entities import entity_metrics
@@ -129,6 +131,36 @@ def test_a_parrot_echoes_all_of_a_post_that_the_model_reads_the_end_of(tmp_path)
     figures = compared(tmp_path, run, str(parrot))[1]
     assert figures["parrot"]["echo", "all"].value == 1
     assert figures["echo"]["length", "all"].value == figures["parrot"]["length", "all"].value
+
+
+def with_history(data, earlier):
+    test = data.dialogues.test
+    test = replace(test, posts=[text.TURN_SEPARATOR.join([*earlier, post]) for post in test.posts])
+    return replace(data, dialogues=replace(data.dialogues, test=test))
+
+
+def test_only_echo_looks_at_earlier_turns(prepared, tmp_path):
+    systems, data = read_systems([answered_run(prepared, tmp_path / "run", dull)])
+    plain, longer = (
+        compare(systems, own, str(tmp_path / "cache"))
+        for own in (data, with_history(data, ["A dog, a cat and a zorilla.", dull("", "")]))
+    )
+    assert longer.rows[0].figures["echo", "all"].value == 1
+    assert longer.subsets == plain.subsets
+
+    def others(row):
+        return {key: own and own.value for key, own in row.figures.items() if key[0] != "echo"}
+
+    assert list(map(others, longer.rows)) == list(map(others, plain.rows))
+
+
+def test_the_report_shows_the_last_turns_and_folds_the_rest(prepared, tmp_path, page):  # noqa: F811
+    systems, data = read_systems([answered_run(prepared, tmp_path / "run", dull)])
+    test = with_history(data, ["<b>one</b>", "two", "three", "four"]).dialogues.test
+    page.set_content(html_report([], [], [], b"", systems, test, 1))
+    assert page.locator(".turn:visible").all_inner_texts()[:2] == ["A: three", "B: four"]
+    page.get_by_text("2 earlier").click()
+    assert page.locator(".turn:visible").first.inner_text() == "A: <b>one</b>"
 
 
 def test_a_perplexity_comes_with_its_unknown_rate(prepared, tmp_path, capsys):

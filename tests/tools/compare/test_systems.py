@@ -25,7 +25,7 @@ def test_a_file_reads_the_same_however_it_was_saved(run, tmp_path, start, end_of
     replies = ["Café\u2028here", "", *["Yes."] * (len(rows_of(run)) - 2)]
     file = tmp_path / "other.txt"
     file.write_bytes((start + end_of_line.join(replies) + end).encode())
-    assert read_systems([run, str(file)])[0][1] == ("other", replies, None)
+    assert read_systems([run, str(file)])[0][1][:3] == ("other", replies, None)
 
 
 def test_json_lines_need_only_replies(run, tmp_path):

@@ -81,3 +81,16 @@ def test_the_calls_are_blind_and_take_only_this_studys_judgements(page, judging)
     assert status({}, headers={"Content-Type": "text/plain"}) == 415
     assert not judging.study.judgements()
     assert status({}) == 204
+
+
+def test_a_long_conversation_leaves_the_replies_in_view(page, tmp_path):  # noqa: F811
+    turns = [f"<i>turn</i> {n}" for n in range(30)]
+    Study.begin(tmp_path, ["a", "b"], [Item("\x1e".join(turns), [GOOD, BAD], "high", same=False)])
+    with served(tmp_path) as (url, _):
+        sign_in(page, url, "Anna")
+        expect(page.locator("#post")).to_have_text(turns[-1])
+        expect(page.locator(".turn")).to_have_count(29)
+        expect(page.locator(".turn").last).to_have_text(f"B{turns[-2]}")
+        for part in (".turn:last-child", "#post", "#choices"):
+            expect(page.locator(part)).to_be_in_viewport()
+        press(page, "ArrowDown")

@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import tensorflow as tf
 
@@ -15,10 +16,11 @@ from tools.sense.study import Labeller, SenseStudy, replies_digest
 from trainer.errors import InputError
 
 
-def held_out(*pairs):
+def held_out(*pairs, numbers=None):
     """Each pair is written as its turns' letters, the last of which is the reply."""
     posts = ["\x1e".join(pair[:-1]) for pair in pairs]
-    return SimpleNamespace(posts=posts, replies=[pair[-1] for pair in pairs])
+    replies, numbers = [pair[-1] for pair in pairs], np.array(numbers or range(len(pairs)))
+    return SimpleNamespace(posts=posts, replies=replies, conversations=numbers)
 
 
 def write_echoing_export(run):
@@ -30,15 +32,16 @@ def write_echoing_export(run):
 
 
 @pytest.mark.parametrize(
-    ("pairs", "wanted"),
+    ("pairs", "numbers", "wanted"),
     [
-        (["ab", "bc", "cd", "xy", "ab"], [["a", "ab", "abc"], ["x"], ["a"]]),
-        (["ab", "abc", "bcd", "xdy"], [["a", "ab", "abc"], ["xd"]]),
-        (["ab", "abcd", "cdef", "xyz"], [["a", "abc", "abcde"], ["xy"]]),
+        (["ab", "bc", "cd", "xy", "ab"], None, [["a", "ab", "abc"], ["x"], ["a"]]),
+        (["ab", "abcdef", "fg"], [7, 7, 9], [["a", "abcde"], ["f"]]),
+        (["abc", "cd"], [0, 1], [["ab"], ["c"]]),
     ],
+    ids=["format 1 is chained", "a gap cuts nothing", "strangers are not joined"],
 )
-def test_pairs_chain_into_conversations(pairs, wanted):
-    found = conversations(held_out(*pairs))
+def test_pairs_are_grouped_by_conversation(pairs, numbers, wanted):
+    found = conversations(held_out(*pairs, numbers=numbers))
     assert [["".join(pair.turns) for pair in talk] for talk in found] == wanted
 
 

@@ -53,6 +53,13 @@ function showTurns(turns) {
   if (hiddenBy > 0) scrollBy(0, -hiddenBy);
 }
 
+function showHistory(turns) {
+  const history = element("history");
+  history.hidden = !turns.length;
+  history.replaceChildren(...turns.map(turnElement));
+  history.scrollTop = history.scrollHeight;
+}
+
 function show() {
   const { questions } = sheet;
   const question = questions[place];
@@ -73,6 +80,7 @@ function show() {
   for (const part of criteria) part.hidden = part.dataset.criterion !== question.criterion;
   for (const choice of choices) choice.setAttribute("aria-pressed", answerOf(choice) === question.answer);
   if (question.turns) showTurns(question.turns);
+  if (question.history) showHistory(question.history);
 }
 
 async function start(event) {
@@ -128,7 +136,7 @@ for (const choice of choices) {
 document.addEventListener("keydown", (event) => {
   const choice = choices.find(({ dataset }) => dataset.keys.split(" ").includes(event.key));
   const known = choice || event.key === "Backspace";
-  const scrolls = event.key === "ArrowDown" && document.documentElement.scrollHeight > innerHeight;
+  const scrolls = event.key === "ArrowDown" && (event.target.id === "history" || document.documentElement.scrollHeight > innerHeight);
   if (!sheet || !known || scrolls || event.altKey || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
   if (event.repeat) return; // A held key would judge replies that nobody has read.

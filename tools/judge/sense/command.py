@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+from typing import TYPE_CHECKING
 
 from serving.startup import start_tensorflow
 from tools.files import write_whole
@@ -12,6 +13,9 @@ from tools.sense.blank_sheet import check_sheet_path, write_sheet
 from tools.sense.filled_sheet import read_labels
 from tools.sense.study import Labeller, SenseStudy
 from trainer.errors import InputError
+
+if TYPE_CHECKING:
+    from tools.compare.other_corpus import OtherCorpus
 
 
 def judge_sense(flags: argparse.Namespace) -> int:
@@ -45,7 +49,7 @@ def _begin(flags: argparse.Namespace) -> SenseStudy:
     start_tensorflow()
     from tools.judge.sense.draw import draw_study
 
-    draw = draw_study(flags.systems, flags.split or "valid", flags.pairs)
+    draw = draw_study(flags.systems, flags.split or "valid", flags.pairs, _other_corpus(flags))
     return SenseStudy.begin(flags.out, draw)
 
 
@@ -56,7 +60,18 @@ def _write_posts(flags: argparse.Namespace) -> int:
     from tools.compare.systems import post_lines
     from tools.judge.sense.draw import held_out_of
 
-    held_out = held_out_of(flags.systems[0], flags.split or "valid")
+    other = _other_corpus(flags)
+    held_out = other.pairs if other else held_out_of(flags.systems[0], flags.split or "valid")
     write_whole(flags.posts, post_lines(held_out).encode(errors="replace"))
     print(f"{flags.posts} has {len(held_out.posts):,} posts, one a line.")
     return 0
+
+
+def _other_corpus(flags: argparse.Namespace) -> "OtherCorpus | None":
+    from tools.compare.other_corpus import OtherCorpus
+
+    if not flags.data:
+        return None
+    other = OtherCorpus(flags.systems, flags.data, flags.split or "valid", flags.params_override)
+    print(other.note)
+    return other

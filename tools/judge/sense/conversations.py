@@ -1,9 +1,11 @@
-"""Recovers conversations from held-out pairs, which are stored in their order."""
+"""Groups held-out pairs by conversation."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
-from tools.compare.systems import TURN_SEPARATOR
+from tools.compare.systems import conversation_numbers
 from trainer.data.dialogues import HeldOut
+from trainer.data.text import TURN_SEPARATOR
 
 _MOST_TURNS = 50  # A log can be one endless conversation.
 
@@ -14,27 +16,21 @@ class Context(NamedTuple):
 
 
 def conversations(held_out: HeldOut) -> list[list[Context]]:
-    """The pairs of each conversation.
+    """The pairs of each conversation."""
+    found = defaultdict(list)
+    for row, number in enumerate(conversation_numbers(held_out).tolist()):
+        found[number].append(Context(row, held_out.posts[row].split(TURN_SEPARATOR)))
+    if all(len(talk) == 1 and len(talk[0].turns) == 1 for talk in found.values()):
+        return _chained(held_out)
+    return list(found.values())
 
-    A pair continues the one before it if its post ends in that pair's reply or, where only one
-    side's turns are replies, in that reply and one more turn.
-    """
+
+def _chained(held_out: HeldOut) -> list[list[Context]]:
+    """Format 1 stores lone pairs, in order. One whose post is the last reply continues it."""
     found: list[list[Context]] = []
-    said: list[str] = []
-    for row, (post, reply) in enumerate(zip(held_out.posts, held_out.replies, strict=True)):
-        turns = post.split(TURN_SEPARATOR)
-        if _overlap(said, turns):
-            turns = said
-        elif _overlap(said, turns[:-1]):
-            turns = [*said, turns[-1]]
+    for row, post in enumerate(held_out.posts):
+        if row and post == held_out.replies[row - 1]:
+            found[-1].append(Context(row, [*found[-1][-1].turns, post][-_MOST_TURNS:]))
         else:
-            found.append([])
-        found[-1].append(Context(row, turns[-_MOST_TURNS:]))
-        said = [*turns[-_MOST_TURNS:], reply]
+            found.append([Context(row, [post])])
     return found
-
-
-def _overlap(said: list[str], turns: list[str]) -> bool:
-    """Whether both end in the same turns, as far back as the shorter goes."""
-    shared = min(len(said), len(turns))
-    return shared > 0 and said[-shared:] == turns[-shared:]

@@ -12,6 +12,7 @@ import numpy as np
 from serving.errors import ServingError
 from serving.saved_model import SavedModel, newest_export
 from tools.compare.command import as_text
+from tools.compare.other_corpus import OtherCorpus
 from tools.compare.systems import file_replies, read_systems, system_names
 from tools.judge.sense.conversations import conversations
 from tools.sense.study import REAL_SPEAKER, Draw, Item, replies_digest
@@ -25,22 +26,28 @@ _CHECKED_POSTS = 64
 _LEAST_AGREEMENT = 0.9  # Rounding differs between machines, and changes a few replies.
 
 
-def draw_study(paths: Sequence[str], split: str, count: int) -> Draw:
+def draw_study(
+    paths: Sequence[str], split: str, count: int, other: OtherCorpus | None = None
+) -> Draw:
     """One turn from each of at most `count` conversations. The draw ignores the systems."""
-    held_out, random = held_out_of(paths[0], split), np.random.default_rng(0)
+    held_out = other.pairs if other else held_out_of(paths[0], split)
+    random = np.random.default_rng(0)
     turns = [found[random.integers(len(found))] for found in conversations(held_out)]
     drawn = [turns[at] for at in random.permutation(len(turns))[:count]]
     rows, names = [turn.row for turn in drawn], system_names(paths)
-    if split == "test":
+    if other:
+        answers = [_other_replies(path, other, rows) for path in paths]
+    elif split == "test":
         systems = read_systems(paths)[0]
-        answers = [([s.replies[row] for row in rows], replies_digest(s.replies)) for s in systems]
+        answers = [([s.replies[row] for row in rows], s.digest) for s in systems]
     else:
         answers = [_validation_replies(path, held_out, rows, paths[0]) for path in paths]
     answers.append(([held_out.replies[row] for row in rows], ""))
     items = [
         _item(turn.turns, [replies[at] for replies, _ in answers]) for at, turn in enumerate(drawn)
     ]
-    return Draw(split, [*names, REAL_SPEAKER], [digest for _, digest in answers], items)
+    corpus = Path(other.path).absolute().name if other else ""
+    return Draw(split, [*names, REAL_SPEAKER], [digest for _, digest in answers], items, corpus)
 
 
 def held_out_of(path: str, split: str) -> HeldOut:
@@ -62,20 +69,32 @@ def _validation_replies(
     if (own.posts, own.replies) != (valid.posts, valid.replies):
         raise InputError(
             f"The validation pairs of {path} are not those of {first}, so it may have trained on "
-            "them. Judge only runs that have the same data and settings for it."
+            "them. Judge runs that have the same data and settings, or give --data."
         )
+    model, replies = _ask(path, [valid.posts[row] for row in rows])
+    return replies, _digest_if_evaluated(path, model)
+
+
+def _other_replies(path: str, other: OtherCorpus, rows: list[int]) -> tuple[list[str], str]:
+    if os.path.isfile(path):
+        replies = other.file_replies(path)
+        return [replies[row] for row in rows], replies_digest(replies)
+    _, replies = _ask(path, [other.pairs.posts[row] for row in rows])
+    return replies, other.digest(RunFolder(as_text(path)))
+
+
+def _ask(path: str, posts: list[str]) -> tuple[SavedModel, list[str]]:
     try:
         model = SavedModel(newest_export(as_text(path)))
         print(f"Asking {model.folder}", file=sys.stderr)
-        replies = [reply.text for reply in model.reply([valid.posts[row] for row in rows])]
-        return replies, _digest_if_evaluated(path, model)
+        return model, [reply.text for reply in model.reply(posts)]
     except ServingError as error:
         raise InputError(str(error)) from None
 
 
 def _digest_if_evaluated(path: str, model: SavedModel) -> str:
     """Empty unless the export is the system that wrote the run's test replies."""
-    with suppress(InputError):
+    with suppress(InputError, ServingError):
         (system,), data = read_systems([path])
         again = model.reply(data.dialogues.test.posts[:_CHECKED_POSTS])
         same = [new.text == old for new, old in zip(again, system.replies, strict=False)]
