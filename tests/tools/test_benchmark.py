@@ -10,7 +10,7 @@ from tools.benchmark.bench import Bench
 from tools.benchmark.convergence import convergence, trained_peer
 from tools.benchmark.replying import replying, replying_rows
 from tools.benchmark.report import Part, Row, table
-from tools.benchmark.training import fastest, training_rows
+from tools.benchmark.training import fastest, training, training_rows
 from tools.benchmark.workers.timing import time_replies, tokenise
 from trainer.errors import InputError
 
@@ -32,7 +32,7 @@ def ratios(rows):
 def bench(tmp_path):
     """Its Transformer is already trained, and was at its best after 800 s."""
     bench = Bench(flags.parse(["--data", "chats", "--out", str(tmp_path), "--max_epochs", "4"]))
-    bench.corpus = {"digest": "abc", "unknown_rate": 0.031, "folder": "pairs"}
+    bench.corpus = {"digest": "abc", "unknown_rate": 0.031, "folder": "pairs", "post_words": 64}
     asked = {"pairs": "abc", "minutes": bench.flags.peer_minutes, "rate": bench.flags.peer_rate}
     kept = {"asked": asked, "date": "today", "best": {"perplexity": 32.0, "seconds": 800.0}}
     (tmp_path / "transformer.json").write_text(json.dumps(kept))
@@ -59,6 +59,14 @@ def test_training_meets_each_peer_at_its_fastest_setting_that_learns():
     peers = {"gru": [trial(2000), trial(2500)], "transformer": [trial(5000), trial(9000, 9.5)]}
     rows = training_rows({"seq2seq": trial(10_000), "ccm": trial(8000)}, peers)
     assert ratios(rows) == [(1.25, None), (4, False), (2, None)]
+
+
+def test_only_the_epoch_that_times_history_has_any(bench, monkeypatch):
+    commands, rates = [], iter([9000, 4000])
+    monkeypatch.setattr(processes, "run_module", lambda command, _: commands.append(command))
+    bench.flags.peers, bench.measure = [], lambda *_, **__: trial(next(rates))
+    assert ratios(training(bench).rows) == [(2.25, False)]
+    assert ["--params_override=data.history_turns=0" in line for line in commands] == [True, False]
 
 
 def test_a_peer_that_does_not_learn_gives_no_figure():

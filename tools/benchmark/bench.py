@@ -16,7 +16,7 @@ class Bench:
         self.flags = flags
         self.out: Path = flags.out.resolve()
         self.logs, self.runs = self.out / "logs", self.out / "runs"
-        self._trained: dict[tuple[str, int], Result] = {}
+        self._trained: dict[tuple[str, int, bool], Result] = {}
 
     def claim_out(self) -> None:
         """What lies under --out is deleted and made afresh, so none of it may be the user's."""
@@ -38,26 +38,37 @@ class Bench:
         run = self.task("prepared", "prepare")
         return self.measure("pairs", "pairs", run=run, folder=self.out / "pairs")
 
-    def task(self, name: str, mode: str, *more: str, config: str = "seq2seq") -> Path:
-        """Runs trainer.task in a fresh run folder, and returns the folder."""
+    def task(
+        self, name: str, mode: str, *more: str, config: str = "seq2seq", history: bool = False
+    ) -> Path:
+        """Runs trainer.task in a fresh run folder, and returns the folder.
+
+        The peers read one post, and so does the run unless it is to have its config's `history`.
+        """
         shutil.rmtree(self.runs / name, ignore_errors=True)
         given = {"config": config, "mode": mode, "model_dir": self.runs / name}
         given |= {"data": self.flags.data, "vectors": self.flags.vectors}
         if config != "seq2seq":
             given["knowledge"] = self.flags.knowledge
         arguments = [f"--{flag}={value}" for flag, value in given.items() if value]
+        if not history:
+            arguments.append("--params_override=data.history_turns=0")
         processes.run_module(["trainer.task", *arguments, *more], self.logs / f"{name}.log")
         return self.runs / name
 
-    def trained(self, config: str, epochs: int) -> Result:
+    def trained(self, config: str, epochs: int, history: bool = False) -> Result:
         """The logs of a run whose whole schedule is this many epochs."""
-        if (config, epochs) not in self._trained:
-            name = f"{Path(config).stem}-{epochs}-epochs"
+        if (key := (config, epochs, history)) not in self._trained:
+            name = f"{Path(config).stem}-{epochs}-epochs" + "-with-history" * history
             run = self.task(
-                name, "train", f"--params_override=train.epochs={epochs}", config=config
+                name,
+                "train",
+                f"--params_override=train.epochs={epochs}",
+                config=config,
+                history=history,
             )
-            self._trained[config, epochs] = self.measure("run_logs", f"{name}-logs", run=run)
-        return self._trained[config, epochs]
+            self._trained[key] = self.measure("run_logs", f"{name}-logs", run=run)
+        return self._trained[key]
 
     def measure(self, worker: str, log: str, /, **arguments: Any) -> Result:
         return processes.measure(worker, self.logs / f"{log}.log", arguments)

@@ -74,6 +74,7 @@ def _peer_timers(bench: Bench, steps: int) -> Timers:
             model=bench.out / "transformer",
             options={"compute_type": precision, "inter_threads": workers, "intra_threads": threads},
             steps=steps,
+            post_words=bench.corpus["post_words"],
             seconds=bench.flags.seconds * _SHARE_OF_SECONDS,
         )
         for precision, (workers, threads), library in product(

@@ -14,7 +14,18 @@ _TARGETS = {"gru": 6, "transformer": None}
 def training(bench: Bench) -> Part:
     trials = {name: peer_trials(bench, name) for name in _TARGETS if name in bench.flags.peers}
     ours = {config: bench.trained(config, 1) for config in ("seq2seq", *bench.flags.configs)}
-    return Part(training_rows(ours, trials), {"rejoinder": ours, "peers": trials})
+    history = bench.trained("seq2seq", 1, history=True)
+    rows = training_rows(ours, trials) + history_rows(ours["seq2seq"], history)
+    return Part(rows, {"rejoinder": ours, "with_history": history, "peers": trials})
+
+
+def history_rows(one_post: Result, history: Result) -> list[Row]:
+    """Both epochs are over the same replies, so their times are as their rates."""
+    slowdown = one_post["tokens_per_second"] / history["tokens_per_second"]
+    return [
+        _speed("Rejoinder seq2seq with history", history),
+        Row("An epoch with history, over one without", slowdown, "×", at_most=2),
+    ]
 
 
 def training_rows(ours: dict[str, Result], trials: dict[str, list[Result]]) -> list[Row]:

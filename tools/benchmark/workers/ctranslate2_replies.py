@@ -8,17 +8,18 @@ import ctranslate2
 
 from .timing import BATCH, time_replies, tokenise
 
-_MOST_POST_WORDS = 40
 _SPACED_MARK = re.compile(r" ([.,!?;:])")
 
 
-def work(model: str, options: dict, steps: int, pairs: str, seconds: float) -> dict[str, Any]:
+def work(
+    model: str, options: dict, steps: int, post_words: int, pairs: str, seconds: float
+) -> dict[str, Any]:
     """Every reply takes exactly `steps` steps, since a shorter one would take less time."""
     translator = ctranslate2.Translator(model, **options)
 
     def reply(posts: list[str]) -> list[str]:
         results = translator.translate_batch(
-            [tokenise(post)[-_MOST_POST_WORDS:] for post in posts],
+            [tokenise(post)[-post_words:] for post in posts],
             max_batch_size=math.ceil(BATCH / options["inter_threads"]),
             beam_size=1,
             min_decoding_length=steps,
