@@ -132,6 +132,8 @@ element("back").addEventListener("click", back);
 for (const choice of choices) {
   // `detail` counts the clicks of a double click.
   choice.addEventListener("click", (event) => event.detail < 2 && choose(answerOf(choice)));
+  // The second click would take the focus back, and Space would then answer again.
+  choice.addEventListener("mousedown", (event) => event.preventDefault());
 }
 document.addEventListener("keydown", (event) => {
   const choice = choices.find(({ dataset }) => dataset.keys.split(" ").includes(event.key));
