@@ -1,6 +1,7 @@
 # A first model in a few minutes on a laptop: small, on short exchanges.
 name: quickstart
 data:
+  history_turns: 3
   max_post_words: 20
   max_reply_words: 14
   max_vocabulary: 6000

@@ -33,12 +33,30 @@ def write_pairs(path, rows):
     return str(path)
 
 
+def write_chats(path, conversations):
+    """Each conversation's turns are a user's and an assistant's in turn."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    roles = ("user", "assistant")
+    lines = (
+        {"messages": [{"role": roles[at % 2], "content": turn} for at, turn in enumerate(turns)]}
+        for turns in conversations
+    )
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    return str(path)
+
+
+def animal_chats():
+    """The same pairs, as a conversation about each animal."""
+    return [[turn.format(*item) for pair in PATTERNS for turn in pair] for item in THINGS.items()]
+
+
 def write_animals(folder):
     """The paths of a corpus and of triples that link its posts to its replies."""
     triples = folder / "triples.tsv"
     facts = [(animal, "Eats", food) for animal, food in THINGS.items()]
     facts += [("dog", "AtLocation", "kennel"), ("wombat", "Eats", "tuber")]
     triples.write_text("head\trelation\ttail\n" + "".join("\t".join(fact) + "\n" for fact in facts))
+    write_chats(folder / "animal_chats.jsonl", animal_chats())
     return write_pairs(folder / "animals.jsonl", pairs()), str(triples)
 
 

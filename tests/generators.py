@@ -1,6 +1,7 @@
 """Builds the shipped configs at a size that tests can afford."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
@@ -39,8 +40,9 @@ def distinct(*sections):
 
 
 def data_of(config, animals):
-    """With random vectors for TransE's, which take seconds to fit."""
-    config.data.path, config.knowledge.path = animals
+    """The animals' pairs with history, and random vectors for TransE's, which take seconds."""
+    config.data.path = str(Path(animals[0]).with_name("animal_chats.jsonl"))
+    config.knowledge.path = animals[1]
     plain = config.replace(knowledge={"reader": "none"})
     data, random = prepare(Corpus(config.data.path, config.data), plain), np.random.default_rng(0)
     if config.knowledge.reader == "none":

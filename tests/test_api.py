@@ -56,7 +56,7 @@ def test_two_runs_from_threads_are_equal_and_can_be_measured_and_served(animals,
     assert first.metrics["test"] == second.metrics["test"]
     assert first.config["train"]["epochs"] == 30
     post, reply = corpora.pairs()[0]
-    assert serving.load(first).reply([post])[0].text == reply
+    assert [answer.text for answer in serving.load(first).reply([post, [post]])] == [reply] * 2
 
     new = [(f"Well. {post}", reply) for post, reply in corpora.pairs()[:7]]
     march, before = (

@@ -28,6 +28,9 @@ SETTINGS = {
 }
 PLAIN = DecodeConfig(max_words=5, min_words=2)
 POSTS = [post for post, _ in corpora.pairs()[::12]] + ["", "I saw a zorble, a wombat.", "你好"]
+POSTS += [
+    "\x1e".join(chat[:turns]) for chat, turns in zip(corpora.animal_chats(), (3, 5), strict=False)
+]
 
 
 def test_no_setting_is_left_out():
@@ -51,9 +54,9 @@ def test_a_post_gets_the_live_models_reply_alone_and_in_a_batch(name, animals, t
     )
     loaded = SavedModel(export(together, str(tmp_path), 1, {}))
     for key, module in modules.items():
-        posts = module.tokenizer.encode(tf.constant(POSTS), config.data.max_post_words)
+        posts = module.encode(tf.constant(POSTS))
         live = module.replier.reply(posts.ids, post_keys(posts.ids))
-        wanted = list(module.tokenizer.decode(live.ids, posts).numpy())
+        wanted = list(module.decode(live.ids, posts).numpy())
         batch = loaded.run(key, {"post": [post.encode() for post in POSTS]})
         alone = [loaded.run(key, {"post": [post.encode()]}) for post in POSTS]
         assert len(set(wanted)) > 2, key

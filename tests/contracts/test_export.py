@@ -19,8 +19,8 @@ from trainer.task import main
 ALLOWED_OPS = set(
     re.sub("#.*", "", Path(__file__).with_name("serving_ops.txt").read_text()).split()
 )
-ODD_POSTS = ["", "   ", "zzz qqq", "你好", "a\0b", "dog " * 500, b"\xff\xfe", "<end> <unk>"]
-ODD_POSTS += ["1234567a" * 130_000, "e\u0301\u0323" * 9000]
+ODD_POSTS = ["", "   ", "zzz qqq", "你好", "a\0b", "dog " * 500, b"\xff\xfe", "end unk"]
+ODD_POSTS += ["1234567a" * 130_000, "e\u0301\u0323" * 9000, "\x1e" * 9000, "Hi\x1e\x1eZork 7?\x1e"]
 METRICS = {"perplexity", "unknown_rate", "average", "greedy", "extrema", "lift", "dist_1", "dist_2"}
 METRICS |= {
     "novelty",

@@ -1,5 +1,6 @@
 """What holds for the generator of every config."""
 
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -24,7 +25,9 @@ SWITCHES = [
     ),
     ("conditional", "planner.topic=false"),
     ("conditional", "planner.first_word=false"),
-    ("seq2seq", "model.cutoffs=[]"),
+    ("seq2seq", "model.cutoffs=[],data.history_turns=0"),
+    ("ccm", "model.copy=false,data.history_turns=0"),
+    ("seq2seq", "model.copy=false"),
 ]
 
 
@@ -36,7 +39,7 @@ SWITCHES = [
 def case(request, animals):
     config = config_of(*request.param)
     data = data_of(config, animals)
-    batch = examples(data, "train").batch(np.array([0, 1, 20, 40]))
+    batch = examples(data, "train", config).batch(np.array([0, 1, 20, 40]))
     # The last post has no graph, and a word that no table knows.
     batch.posts[-1] = PAD
     batch.posts[-1, :3] = 3, 99_999, END
@@ -87,6 +90,16 @@ def test_padding_and_batch_mates_change_nothing(case):
         assert log_likelihood(case.model, *alone).numpy()[0] == pytest.approx(
             together[row], abs=1e-3
         )
+
+
+def test_reading_rows_in_groups_by_length_changes_no_loss(case):
+    batch, rng = Batch(*map(tf.constant, case.batch)), partial(Rng, 0, 0)
+    whole, grouped = (
+        likelihood_losses(case.model, case.config, batch, rng(), groups=groups)
+        for groups in [(), (0.1, 0.6)]
+    )
+    for name, loss in whole.items():
+        np.testing.assert_allclose(grouped[name][:2], loss[:2], rtol=1e-4)
 
 
 def test_losses_and_gradients_are_finite_even_with_a_saturated_gate(case):

@@ -55,7 +55,9 @@ def watch(stage, on_step):
 
 
 @pytest.fixture(
-    scope="module", params=[*CASES, ("gan_ael", "adversarial.paper_recipe=true")], ids=":".join
+    scope="module",
+    params=[*CASES, ("gan_ael", "adversarial.paper_recipe=true,data.history_turns=0")],
+    ids=":".join,
 )
 def unbroken(request, animals, tmp_path_factory):
     config = config_of(request.param[0], BRIEF, request.param[1])
@@ -111,7 +113,7 @@ def test_a_replica_with_no_rows_contributes_nothing(animals, tmp_path):
         update = build(config, data, tmp_path, devices).stages[0].updates[0]
         sums.append(
             training_step(update, cluster_of(devices), 0)(
-                examples(data, "train").batch(np.array([3])), 0
+                examples(data, "train", config).batch(np.array([3])), 0
             )
         )
     for name in ("loss", "gradient_norm"):

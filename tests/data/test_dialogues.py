@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,7 +14,7 @@ from trainer.features.vectors import word_vectors
 
 
 def prepared(path, **settings):
-    config = DataConfig(path=str(path), min_count=1, **settings)
+    config = DataConfig(path=str(path), **{"min_count": 1} | settings)
     return prepare_dialogues(Corpus(config.path, config), config, None)
 
 
@@ -36,7 +37,7 @@ def texts(dialogues, pairs):
 
 def test_an_empty_turn_drops_its_own_pairs_and_shifts_none(tmp_path):
     write_conversations(
-        tmp_path / "train.jsonl", [["a", "b", " ", "c", "d", "e " * 41], ["A", "b"]]
+        tmp_path / "train.jsonl", [["a", "b", " ", "c", "d", "e " * 81], ["A", "b"]]
     )
     write_conversations(tmp_path / "valid.jsonl", [["v", "w"]])
     write_conversations(tmp_path / "test.jsonl", [["x", "y"]])
@@ -77,16 +78,54 @@ def test_canned_answers_can_still_be_held_out(tmp_path):
     assert prepared(corpora.write_pairs(tmp_path / "a.jsonl", rows)).report["pairs"]["test"] == 2
 
 
-def test_private_details_are_counted_and_stored_nowhere(tmp_path):
+def test_a_pair_comes_with_the_turns_before_it_and_each_turn_is_stored_once(tmp_path):
+    corpora.write_chats(tmp_path / "train.jsonl", [["a", "b", "c c c", "d", "e", "f"]])
+    corpora.write_chats(tmp_path / "valid.jsonl", [["v", "w"]])
+    corpora.write_chats(tmp_path / "test.jsonl", [["p", "Q!", "r", "s"]])
+    dialogues = prepared(tmp_path, max_post_words=2)
+    assert len(dialogues.training.turns) == 6
+    windows = dialogues.lexicon.decode(dialogues.training.windows(np.arange(3), 2))
+    wanted = ["a", "a | b | c c", "c c | d | e"]
+    assert [" ".join(window).replace("<end>", "|") for window in windows] == wanted
+    assert (dialogues.test.posts, dialogues.test.replies) == (["p", "p\x1eQ!\x1er"], ["Q!", "s"])
+
+
+@pytest.mark.parametrize(
+    ("speakers", "reply_as", "replies"),
+    [
+        (["customer", "agent"], "auto", "bd"),
+        (["SYSTEM", "USER"], "auto", "c"),
+        (["Customer", "Ann"], "auto", "bd"),
+        (["Ann", "Bo"], "auto", "bcd"),
+        (["Ann", "Ai"], "auto", "bcd"),
+        (["Ann", "Bo"], "ann", "c"),
+        (["customer", "agent"], "all", "bcd"),
+    ],
+)
+def test_whose_turns_are_replies(tmp_path, speakers, reply_as, replies):
     rows = [
-        (name, f"{name}: kim@example.org or 555-010-4477") for name in corpora.invented_words(20, 0)
+        f"{n},{speakers[at % 2]},{turn} {n}" for n in range(9) for at, turn in enumerate("abcd")
     ]
-    dialogues = prepared(corpora.write_pairs(tmp_path / "a.jsonl", rows))
-    stored = json.dumps(
-        [dialogues.lexicon.words, dialogues.test.replies, dialogues.report["examples"]]
-    )
-    assert not any(part in stored for part in ("kim", "example", "555", "4477"))
-    assert dialogues.report["private_details_removed"] == 40
+    (tmp_path / "a.csv").write_text("\n".join(["conversation,speaker,text", *rows]))
+    dialogues = prepared(tmp_path / "a.csv", reply_as=reply_as)
+    assert {reply[0] for _, reply in texts(dialogues, dialogues.train)} == set(replies)
+
+
+def test_an_unknown_speaker_is_refused_with_the_names_that_there_are(tmp_path):
+    with pytest.raises(InputError, match=r"one of its speakers \(user, assistant\)"):
+        prepared(corpora.write_chats(tmp_path / "a.jsonl", corpora.animal_chats()), reply_as="Zed")
+
+
+def test_a_reworded_copy_of_a_training_conversation_is_not_held_out(tmp_path):
+    chats = np.reshape(corpora.invented_words(600, 0)[:576], (12, 4, 12))
+    copies, half_copy = chats[:2].copy(), chats[2].copy()
+    copies[:, :, 5], half_copy[1::2] = "other", chats[11, 1::2]
+    splits = {"train": chats[:9], "valid": chats[9:10], "test": [*copies, half_copy, chats[10]]}
+    for name, talks in splits.items():
+        write_conversations(tmp_path / f"{name}.jsonl", [list(map(" ".join, t)) for t in talks])
+    dialogues = prepared(tmp_path)
+    assert dialogues.report["dropped"] == {"near_copy": 6, "reply_in_train": 1}
+    assert len(set(dialogues.test.conversations)) == 2
 
 
 @pytest.mark.parametrize(
@@ -94,7 +133,7 @@ def test_private_details_are_counted_and_stored_nowhere(tmp_path):
     [
         ([["alone"]], "no pair"),
         ([["a", "b", "c"]], "only 1 conversation"),
-        ([["a", "b " * 50]] * 9, "9 long_reply"),
+        ([["a", "b " * 90]] * 9, "9 long_reply"),
     ],
 )
 def test_a_corpus_that_cannot_train_is_refused_with_its_cause(tmp_path, conversations, cause):
@@ -119,9 +158,10 @@ def test_files_that_are_all_named_as_held_out_are_pooled(tmp_path):
     assert pairs == {"train": 53, "valid": 2, "test": 2}
 
 
-def test_each_epoch_has_every_pair_once_in_a_new_order(animals):
-    train = prepared(animals[0]).train
-    batches = Batches(Examples(train, np.arange(len(train.posts))), tokens=40, seed=1)
+@pytest.mark.parametrize("name", ["animals.jsonl", "animal_chats.jsonl"])
+def test_each_epoch_has_every_pair_once_in_a_new_order(animals, name):
+    train = prepared(Path(animals[0]).with_name(name)).training
+    batches = Batches(Examples(train, np.arange(len(train)), 2), tokens=40, seed=1)
     epochs = [
         np.concatenate(
             [batches.at(epoch * len(batches) + step).topics for step in range(len(batches))]

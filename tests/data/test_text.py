@@ -6,8 +6,9 @@ import tensorflow_text as tf_text
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from trainer.data import text
 from trainer.data.nfkc import nfkc
-from trainer.data.text import PRIVATE, ending, words
+from trainer.data.text import ending, words
 
 
 @pytest.mark.parametrize(
@@ -25,39 +26,46 @@ def test_tokens(written, tokens):
 
 
 @pytest.mark.parametrize(
-    "detail",
+    "whole",
     [
+        "https://example.org/help?id=7",
+        "www.example.org",
+        "example.co.uk/a",
         "jo.doe+x@mail.example.org",
-        "JOSÉ@example.es",
-        "jo @ example . com",
+        "@pool_help",
         "+1 (555) 010-4477",
-        "555.010.4477",
-        "555 - 0104",
-        "555 . 010 . 4477",
-        "030 / 123 456",
-        "090ー1234ー5678",
-        "555\u200e0104477",
-        "jo82@ example.com",
-        "4111, 1111, 1111, 1111",
-        "020 7946 0000",
-        "4111 1111 1111 1111",
-        "4111-1111-1111-1111",
-        "１３８００１３８０００",
+        "2024-03-15",
+        "ord-12345".upper(),
+        "😂😂😂",
+        "👨‍👩‍👧",
+        ":-)",
+        "[phone]",
     ],
 )
-def test_private_details_become_one_mark(detail):
-    assert words([f"use {detail} now", f"请用{detail}吧"]) == [
-        ["use", PRIVATE, "now"],
-        ["请", "用", PRIVATE, "吧"],
+def test_these_are_one_token(whole):
+    assert words([f"See {whole}, then.", f"请用{whole}吧"]) == [
+        ["see", whole.lower(), ",", "then", "."],
+        ["请", "用", whole.lower(), "吧"],
     ]
+
+
+VISIBLE = st.characters(
+    categories=["L", "N", "P", "S"], max_codepoint=0x1FAFF, exclude_characters="'’-‒"
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(
+    st.lists(st.text(VISIBLE | st.sampled_from("a1.@:/()"), min_size=1), min_size=1).map(" ".join)
+)
+def test_the_pieces_of_a_text_add_up_to_it(written):
+    assert "".join(text.as_strings(text.pieces(text.as_tensor([written]))[0])) == written
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)
 @given(st.text())
-def test_any_text_gives_tokens_without_spaces_or_controls(written):
-    assert all(
-        token and token.split() == [token] and "\0" not in token for token in words([written])[0]
-    )
+def test_no_text_gives_an_empty_word_or_one_with_a_control_character(written):
+    assert all(word and not set(word) & set("\0\2\3\4\n\x1e\x1f") for word in words([written])[0])
 
 
 ASSIGNED = [

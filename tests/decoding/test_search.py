@@ -14,6 +14,7 @@ from trainer.decoding.samplers import RandomSampler, TopK
 from trainer.decoding.search import search
 from trainer.decoding.step import NextToken, Step
 from trainer.export.signatures import Controls
+from trainer.models.seq2seq.history import last_turns
 from trainer.models.seq2seq.replier import Replier
 from trainer.models.seq2seq.scoring import log_likelihood, reply_log_prob
 from trainer.models.seq2seq.step import GeneratorStep
@@ -25,24 +26,28 @@ FREE = Constraints(min_words=1, no_repeat=0)
 def built(name, animals, changes=""):
     config = config_of(name, changes)
     data = data_of(config, animals)
-    return generator_of(config, data, 0.12), examples(data, "train").batch(np.array([0, 30])).posts
+    return generator_of(config, data, 0.12), examples(data, "train", config).batch(
+        np.array([0, 30])
+    ).posts
 
 
 @pytest.mark.parametrize("name", distinct("model", "planner", "knowledge"))
 def test_beam_search_equals_brute_force_on_a_tiny_vocabulary(name, animals):
     model, posts = built(
-        name, animals, "data.max_vocabulary=4,model.cutoffs=[4,6],knowledge.self_loops=false"
+        name,
+        animals,
+        "data.max_vocabulary=1,model.cutoffs=[4,6],knowledge.self_loops=false,model.copy=false",
     )
     context, bonus = planned(model, posts), 1.5
     step = GeneratorStep(model, context)
     found = tf.function(
-        lambda limits: search(step, TopK(90), FREE, limits, bonus),
+        lambda limits: search(step, TopK(150), FREE, limits, bonus),
         input_signature=[tf.TensorSpec([None], tf.int32)],
         autograph=False,
     )([3, 3])
     for row in range(2):
         offered = context.graphs.neighbours[row].numpy() if model.gate is not None else []
-        words = sorted({*range(UNKNOWN + 1, 7), *offered} - {0})
+        words = sorted({*range(UNKNOWN + 1, model.embedding.vocabulary_size), *offered} - {0})
         every = [
             [*said, END] + [0] * (3 - n) for n in (1, 2, 3) for said in product(words, repeat=n)
         ]
@@ -55,7 +60,7 @@ def test_beam_search_equals_brute_force_on_a_tiny_vocabulary(name, animals):
 
 
 def test_anti_language_model_counts_for_the_first_words_only(animals):
-    model, posts = built("mmi", animals)
+    model, posts = built("mmi", animals, "model.copy=false")
     steps = [GeneratorStep(model, planned(model, rows)) for rows in (posts, [[END], [END]])]
     size, rows = model.embedding.vocabulary_size, tf.range(2)
     contrast, nothing = AntiLanguageModel(*steps, MmiSettings(0.5, 1, 0.0), size), [[0], [0]]
@@ -126,7 +131,7 @@ def test_the_draft_with_the_best_score_is_given(animals, relevance, echo_penalty
     own, blank = (
         reply_log_prob(model, planned(model, [row] * 6), words) for row in (posts[0], [END])
     )
-    echoed = [np.isin(row[row > END], posts[0]).mean() for row in words.numpy()]
+    echoed = [np.isin(row[row > END], last_turns(post)).mean() for row in words.numpy()]
     scores = (own - relevance * blank) / np.count_nonzero(words, 1) - echo_penalty * np.array(
         echoed
     )

@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
+import serving
 from tests import corpora
 from tests.generators import config_of, data_of, planned, shake, values
 from tests.jobs import checkpoint_values, read_json, tiny_job
@@ -18,7 +19,8 @@ def test_init_from_keeps_vocabulary_and_weights_across_corpora_and_models(
     trained, animals, tmp_path, capsys
 ):
     data = corpora.write_pairs(
-        tmp_path / "new.jsonl", [*corpora.pairs()[:20], ("Brand new", "words here")]
+        tmp_path / "new.jsonl",
+        [*corpora.pairs()[:20], *((f"Brand new {n}", "words") for n in range(5))],
     )
     job = tiny_job(
         "ccm", data, tmp_path / "run", "train.epochs=1,train.learning_rate=0", mode="train"
@@ -26,8 +28,9 @@ def test_init_from_keeps_vocabulary_and_weights_across_corpora_and_models(
     assert main([*job, "--init_from", str(trained)]) == 0
     assert "mined from the training pairs" in capsys.readouterr().out
     old, new = checkpoint_values(trained), checkpoint_values(tmp_path / "run")
-    for name, value in old.items():
-        np.testing.assert_equal(new[name][: len(value)], value)
+    for name in ("embedding.table", "embedding.bias", "decoder.gru.kernel", "pointer.query.kernel"):
+        np.testing.assert_equal(new[name][: len(old[name])], old[name])
+    assert len(new["embedding.table"]) > len(old["embedding.table"])
 
 
 def test_init_from_refuses_other_sizes(trained, animals, tmp_path, capsys):
@@ -100,12 +103,14 @@ def test_no_pair_that_any_ancestor_trained_on_is_held_out(tmp_path):
     assert read_json(third / "data.json")["dropped"] == {"pair_in_ancestor": 160}
 
 
-def test_a_corpus_that_the_parents_words_do_not_cover_is_refused(trained, tmp_path, capsys):
-    data = corpora.write_pairs(
-        tmp_path / "zh.jsonl", [("你好" * n, "再见" * n) for n in range(1, 9)]
-    )
-    assert main([*tiny_job("seq2seq", data, tmp_path / "run"), "--init_from", str(trained)]) == 2
-    assert "100% of its words are unknown" in capsys.readouterr().err
+def test_a_child_learns_new_words_and_keeps_the_old_ones(trained, tmp_path):
+    rows = [(f"{word}是什么？", f"{word}很好。") for word in "猫狗马牛羊鱼鸟虎龙蛇"]
+    data, child = corpora.write_pairs(tmp_path / "zh.jsonl", rows), tmp_path / "run"
+    assert main([*tiny_job("seq2seq", data, child), "--init_from", str(trained)]) == 0
+    old, new = (RunFolder(str(run)).prepared().dialogues.lexicon for run in (trained, child))
+    assert new.words[: old.size] == old.words[: old.size]
+    replies = serving.load(child).reply([post for post, _ in rows])
+    assert sum(reply.text == want for reply, (_, want) in zip(replies, rows, strict=True)) >= 8
 
 
 def test_a_parent_that_changed_after_its_child_was_prepared_is_refused(run, tmp_path, capsys):

@@ -1,6 +1,7 @@
 """The command line: modes, resuming, and mistakes that must harm nothing."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -41,7 +42,7 @@ def test_prepare_shows_what_was_understood_and_follows_changed_data(tmp_path, ca
         )
     said = capsys.readouterr().out
     assert "30 duplicate" in said
-    assert "> What does the" in said
+    assert "  A: What does the dog eat?\n  B: It eats bone, I think." in said
 
 
 @pytest.mark.parametrize(
@@ -125,6 +126,17 @@ def test_a_run_folder_inside_the_corpus_folder_is_not_read_as_corpus(tmp_path, n
     assert [Path(file["name"]).name for file in files] == ["chats.jsonl"]
 
 
+def test_a_job_that_drops_much_says_so_and_names_the_setting(tmp_path, capsys):
+    rows = [
+        (post, reply * (1 + 20 * (at % 3 > 0))) for at, (post, reply) in enumerate(corpora.pairs())
+    ]
+    data = corpora.write_pairs(tmp_path / "a.jsonl", rows)
+    assert main(tiny_job("seq2seq", data, tmp_path / "run", mode="prepare")) == 0
+    assert re.search(
+        r"67% of the pairs were dropped.* data.max_reply_words=80", capsys.readouterr().out
+    )
+
+
 def test_linked_only_keeps_the_pairs_that_a_triple_links(animals, tmp_path):
     data = corpora.write_pairs(
         tmp_path / "a.jsonl", [*corpora.pairs(), ("Hello", "Hi"), ("A dog", "A cat")]
@@ -166,7 +178,7 @@ def test_safe_changes_apply_and_the_best_checkpoint_outlives_rotation(run, anima
 def test_early_stopping_exports_the_best_weights_and_no_private_detail(tmp_path):
     names = corpora.invented_words(120, 0)
     rows = [
-        (post, f"{reply} kim@example.org 555-010-4477")
+        (post, f"{reply} kim{reply}@example.org")
         for post, reply in zip(names[:60], names[60:], strict=True)
     ]
     data, run = corpora.write_pairs(tmp_path / "noise.jsonl", rows), tmp_path / "run"
@@ -186,9 +198,7 @@ def test_early_stopping_exports_the_best_weights_and_no_private_detail(tmp_path)
     assert tf.train.latest_checkpoint(f"{run}/checkpoints/best").endswith(f"-{progress.best_step}")
     perplexity = json.loads((run / "metrics.json").read_text())["valid"]["perplexity"]
     assert perplexity == pytest.approx(np.exp(-progress.best_score), rel=1e-3)
-    assert not any(
-        b"kim@" in content or b"010-4477" in content for content in snapshot(run).values()
-    )
+    assert not any(b"@example.org" in content for content in snapshot(run).values())
 
 
 def test_a_damaged_checkpoint_falls_back_to_the_one_before(run, trained):

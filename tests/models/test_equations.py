@@ -8,14 +8,18 @@ from scipy.special import expit, log_softmax, softmax
 from tests.generators import shake, whole
 from trainer.config.schema import KnowledgeConfig, ModelConfig
 from trainer.models.layers.approximate_embedding import ApproximateEmbedding
+from trainer.models.layers.attention import masked_softmax
 from trainer.models.layers.discriminator import Discriminator
 from trainer.models.layers.distribution import Copy, TokenDistribution
 from trainer.models.layers.embedding import TiedEmbedding
 from trainer.models.layers.gru import Gru
+from trainer.models.layers.weights import named_weights
 from trainer.models.seq2seq.decoder import Decoder
 from trainer.models.seq2seq.encoder import Encoder
+from trainer.models.seq2seq.history import HistoryEncoder
 from trainer.models.seq2seq.knowledge import CopyReader, GraphReader, MemoryReader
 from trainer.models.seq2seq.planner import Picker
+from trainer.models.seq2seq.pointer import Pointer
 from trainer.models.seq2seq.retrieval import Retrieved
 
 SIZES = ModelConfig(embedding_size=4, encoder_size=3, decoder_size=5, sinh_encoder=True)
@@ -49,13 +53,25 @@ def embedding():
     return shake(TiedEmbedding(10, 4, (4, 7)))
 
 
-def test_gru_equals_the_stock_layer_that_gpus_use():
-    gru, inputs, state = shake(Gru("gru", 4, 5, cudnn=False)), normal(2, 6, 4), normal(2, 5)
-    places = tf.constant([[0, 5], [2, 2], [0, 1]])
-    own = gru(inputs, state), gru.over(inputs[0], places)
+@pytest.mark.parametrize("rows", [1, 40])
+def test_the_gru_and_its_gradient_equal_the_stock_layer_that_gpus_use(rows):
+    gru, random = shake(Gru("gru", 4, 5, cudnn=False)), np.random.default_rng(0)
+    vectors, state = tf.constant(normal(9, 4)), tf.constant(normal(rows, 5))
+    places, lengths = random.integers(9, size=(rows, 7)), random.integers(1, 7, rows, np.int32)
+    counted = (np.arange(7) < lengths[:, None])[..., None] * normal(rows, 7, 5)
+    sources = [vectors, state, *named_weights(gru).values()]
+
+    def run(places, lengths):
+        with tf.GradientTape() as tape:
+            tape.watch(sources[:2])
+            states = tf.gather(*gru.over(vectors, places, lengths, state)) * counted
+        return [states, *map(tf.convert_to_tensor, tape.gradient(states, sources))]
+
+    specs = tf.TensorSpec([None, None], tf.int32), tf.TensorSpec([None], tf.int32)
+    found = tf.function(run, input_signature=specs, autograph=False)(places, lengths)
     gru.cudnn = True
-    close(own[0], gru(inputs, state))
-    close(own[1], gru.over(inputs[0], places))
+    for own, stock in zip(found, run(tf.constant(places), lengths), strict=True):
+        np.testing.assert_allclose(own, stock, atol=1e-4)
 
 
 def test_encoder_summary_is_sinh_of_both_final_states():
@@ -64,17 +80,32 @@ def test_encoder_summary_is_sinh_of_both_final_states():
     memory, summary = encoder(vectors[0], tf.range(5)[None], tf.constant([3]))
     close(summary, np.sinh(np.concatenate([ahead[:, -1], back[:, -1]], -1)))
     close(
-        memory[:, :3],
+        memory.vectors()[:, :3],
         linear(encoder.to_memory, np.concatenate([ahead, back[:, ::-1], vectors[:, :3]], -1)),
     )
 
 
 def test_attention_ignores_padding():
     states, memory = normal(1, 2, 5), normal(1, 4, 5)
-    attended = Decoder(4, 10, SIZES, False).attend(
-        states, memory, np.array([[True, True, True, False]])
+    scores = Decoder(4, 10, SIZES, False).scores(states, memory)
+    weights = masked_softmax(scores, np.array([[[True, True, True, False]]]))
+    close(weights[0, :, :3], softmax(states[0] @ memory[0, :3].T / 5**0.25, -1))
+
+
+def test_the_history_gru_reads_each_turn_with_its_speaker():
+    history, summaries = shake(HistoryEncoder(SIZES, False)), normal(3, 6)
+    found = history(summaries, tf.constant([[2, 0, 1], [1, 0, 0]]), tf.constant([3, 1]))
+    for row, turns, sides in [(0, [2, 0, 1], [-1, 1, -1]), (1, [1], [-1])]:
+        state = history.gru.stock(np.c_[summaries[turns], sides][None])[0, -1].numpy()
+        close(np.concatenate(found, 1)[row], linear(history.out, state))
+
+
+def test_the_pointer_favours_the_word_after_the_one_just_said():
+    pointer, states = shake(Pointer(SIZES)), normal(1, 2, 5)
+    found = pointer.continuing(
+        tf.constant(states), tf.constant([[1, 8]]), tf.constant([[7, 8, 9, 1, 8, 6]])
     )
-    close(attended[0], softmax(states[0] @ memory[0, :3].T / 5**0.25, -1) @ memory[0, :3])
+    close(found, 4 * linear(pointer.follow, states) * [[1, 0, 0, 0, 1, 0], [0, 0, 1, 0, 0, 1]])
 
 
 def test_the_readout_is_gated():

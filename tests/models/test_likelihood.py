@@ -21,7 +21,7 @@ def case(animals):
     # z must matter, and Q must be near enough to the posterior to sample from.
     model.planner.first_word_picker.hidden.kernel.value[-1].assign(tf.linspace(-1.0, 1.0, 48))
     model.planner.recognition.out.kernel.assign(model.planner.recognition.out.kernel * 0.1)
-    return config, model, examples(data, "train")
+    return config, model, examples(data, "train", config)
 
 
 def brute_force(model, batch):

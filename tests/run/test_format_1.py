@@ -58,10 +58,22 @@ def test_a_child_starts_from_all_its_weights_and_leaves_it_alone(runs, tmp_path,
     before = snapshot(runs / name)
     still = {"train.epochs": 1, "train.learning_rate": 0, "adversarial.method": "none"}
     job(runs, tmp_path, init_from=runs / name, overrides=still, mode="train")
-    np.testing.assert_equal(checkpoint_values(tmp_path), checkpoint_values(runs / name, best=True))
+    new = checkpoint_values(tmp_path)
+    for key, old in checkpoint_values(runs / name, best=True).items():
+        np.testing.assert_equal(new[key][: len(old)], old)  # The vocabulary gains placeholders.
     child, parent = (RunFolder(str(run)).prepared().dialogues for run in (tmp_path, runs / name))
     assert child.test.posts == parent.test.posts
     assert snapshot(runs / name) == before
+
+
+def test_the_command_that_made_a_run_resumes_it_although_defaults_have_changed(runs, tmp_path):
+    folder = shutil.copytree(runs / "quickstart", tmp_path / "run")
+    before = trainer.Run(folder).config
+    sizes = {key: before[key] for key in ("planner", "knowledge", "adversarial")}
+    sizes |= {"model": {key: before["model"][key] for key in before["model"] if key != "copy"}}
+    sizes |= {"data.vector_size": 6, "train": {"epochs": 40, "learning_rate": 0.03}}
+    run = job(runs, folder, config=["quickstart", "tiny"], overrides=sizes, mode="train")
+    assert (run.config["data"]["history_turns"], run.config["model"]) == (0, before["model"])
 
 
 @pytest.mark.parametrize("name", ["seq2seq", "adver_regs"])

@@ -23,7 +23,7 @@ def _data(animals, name):
 
 def case_of(animals, name, *changes, spread=0.1):
     config, data = config_of(name, *changes), _data(animals, name)
-    model, pairs = generator_of(config, data, spread), examples(data, "train")
+    model, pairs = generator_of(config, data, spread), examples(data, "train", config)
     inputs = TrainingInputs(config, Cluster(tf.distribute.get_strategy()), lambda: Validation({}))
     arguments = model, pairs, pairs, inputs
     return SimpleNamespace(

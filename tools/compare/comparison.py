@@ -8,7 +8,6 @@ from tools.compare.exports import Export, evaluated_export, recorded_perplexity
 from tools.compare.intervals import DRAWS, Estimate
 from tools.compare.other_corpus import OtherCorpus
 from tools.compare.systems import System
-from trainer.config import overrides
 from trainer.data import text
 from trainer.features.prepared import Prepared
 from trainer.run.folder import RunFolder
@@ -93,7 +92,7 @@ def _vocabulary(run: RunFolder) -> frozenset[str]:
 
 def _copies(run: RunFolder) -> bool:
     """A model that copies scores a rare word itself, where another scores the unknown word."""
-    return bool(overrides.flatten(run.config()).get("model.copy"))
+    return run.config().model.copy
 
 
 def _curve(export: Export, evaluator: Evaluator) -> list[Row]:

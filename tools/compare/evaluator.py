@@ -6,7 +6,6 @@ import numpy as np
 
 from tools.compare.exports import Likelihoods
 from tools.compare.intervals import Bootstrap, Estimate
-from tools.compare.systems import conversation_numbers
 from trainer.data import text
 from trainer.evaluation import word_metrics
 from trainer.evaluation.baselines import reference_replies
@@ -30,7 +29,7 @@ class Evaluator:
         self._posts = text.words([text.last_turn(post) for post in dialogues.test.posts])
         self._conversations = text.words(dialogues.test.posts)  # Echo alone looks at every turn.
         self._references = text.words(dialogues.test.replies)
-        self._bootstrap = Bootstrap(conversation_numbers(dialogues.test))
+        self._bootstrap = Bootstrap(dialogues.test.conversations)
         self.blocks = self._bootstrap.count
         found = (
             subsets(self._graph, self._graph_lexicon, self._posts, self._references)

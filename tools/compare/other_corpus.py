@@ -101,6 +101,11 @@ def _reading(runs: list[RunFolder], path: str, changes: Sequence[str]) -> DataCo
     configs = [run.config() for run in runs]  # Refuses whatever is not a run folder.
     config = configs[0]
     config.data.max_reply_words = max(own.data.max_reply_words for own in configs)
+    # A run of format 1 learnt every speaker's turns because it knew no other way.
+    config.data.reply_as = next(
+        (own.data.reply_as for own in configs if own.data.tokenizer != "format_1"),
+        DataConfig.reply_as,
+    )
     before = overrides.flatten(config)
     for change in changes:
         overrides.apply_text(config, change)

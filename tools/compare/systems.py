@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from tools.compare.command import as_text
 from tools.sense.study import replies_digest
 from trainer.data.dialogues import HeldOut
@@ -60,10 +58,6 @@ def post_lines(held_out: HeldOut) -> str:
     """The posts, one a line, for another system to answer."""
     turns = (map(one_line, post.split(TURN_SEPARATOR)) for post in held_out.posts)
     return "".join(TURN_SEPARATOR.join(post) + "\n" for post in turns)
-
-
-def conversation_numbers(held_out: HeldOut) -> np.ndarray:
-    return getattr(held_out, "conversations", np.arange(len(held_out.posts)))
 
 
 def one_line(text: str) -> str:

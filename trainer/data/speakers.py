@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from trainer.data.readers.roles import identity, side_of
 
 ALL, AUTO = "all", "auto"
+_ALSO_NAMES = ("ai",)  # A role only where the other side has one too.
 
 
 def answering(speakers: Sequence[str], reply_as: str) -> set[str]:
@@ -18,7 +19,9 @@ def answering(speakers: Sequence[str], reply_as: str) -> set[str]:
     if reply_as != AUTO:
         named = {identity(name.strip()) for name in reply_as.split(",")}
         return {speaker for speaker in everybody if identity(speaker) in named}
-    # An agent may go by name while the other side is only "customer".
-    agents = {speaker for speaker in everybody if side_of(speaker) == "answering"}
+    # Either side may go by name while the other goes by its role.
     others = {speaker for speaker in everybody if side_of(speaker) != "asking"}
-    return others if others != everybody else agents or everybody
+    if others != everybody:
+        return others
+    agents = {speaker for speaker in everybody if side_of(speaker) == "answering"}
+    return agents if any(identity(name) not in _ALSO_NAMES for name in agents) else everybody

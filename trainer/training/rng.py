@@ -58,7 +58,7 @@ def dropout(
 ) -> tf.Tensor:
     """[rows, …, size]. Each position takes one of a few fresh masks: drawing all is slow.
 
-    With `keys` [rows] for [rows, size], a row's mask follows from its key, wherever in the batch it is.
+    With `keys` [rows] for [rows, size], a row's mask follows from its key, wherever it lies.
     """
     if rng is None or not rate:
         return values

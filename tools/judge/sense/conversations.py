@@ -3,7 +3,6 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from tools.compare.systems import conversation_numbers
 from trainer.data.dialogues import HeldOut
 from trainer.data.text import TURN_SEPARATOR
 
@@ -18,7 +17,7 @@ class Context(NamedTuple):
 def conversations(held_out: HeldOut) -> list[list[Context]]:
     """The pairs of each conversation."""
     found = defaultdict(list)
-    for row, number in enumerate(conversation_numbers(held_out).tolist()):
+    for row, number in enumerate(held_out.conversations.tolist()):
         found[number].append(Context(row, held_out.posts[row].split(TURN_SEPARATOR)))
     if all(len(talk) == 1 and len(talk[0].turns) == 1 for talk in found.values()):
         return _chained(held_out)

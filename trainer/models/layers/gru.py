@@ -79,7 +79,7 @@ class Cell(NamedTuple):
 
 
 class _Packing(NamedTuple):
-    """Sequences without their padding: all first inputs, then all second ones, longest row first."""
+    """Sequences without padding: all first inputs, then all second ones, longest row first."""
 
     order: tf.Tensor  # [rows]
     sizes: tf.Tensor  # [positions]: how many rows reach each.
