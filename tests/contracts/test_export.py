@@ -37,6 +37,8 @@ METRICS |= {
 def run(request, animals, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     arguments = ["--config", request.param, "--config", "tiny", "--model_dir", str(folder)]
+    if request.param == "mmi":  # Tuned on two posts, it would copy them rather than recite.
+        arguments += ["--params_override", "model.copy=false"]
     assert main([*arguments, "--data", animals[0], "--knowledge", animals[1]]) == 0
     loaded = tf.saved_model.load(str(folder / "export/1"))
 

@@ -7,6 +7,7 @@ import pytest
 from tests import corpora
 from tests.data.test_dialogues import prepared
 from trainer.data import details, text
+from trainer.data.dialogues import disguised
 
 PRIVATE = {
     "[email]": ["jo.doe+x@mail.example.org", "JOSÉ@example.es", "jo @ example . com"],
@@ -28,22 +29,28 @@ PRIVATE = {
     "[number]": ["20423394", "123456789012"],
     "[code]": ["hunter2x9", "ORD-12345", "123e4567-e89b-12d3-a456-426614174000"],
 }
-PLAIN = "2027-01-15|15.01.2027|9.00 - 17.30|1914-1918|1500-2000|1.250.000|1 250 000|12,854.44"
-PLAIN += "|12345.67|10.15.2001|v1.2.3|10:30am|100000km|5000000|mp3|unbelievable"
+FIGURES = "2027-01-15|15.01.2027|9.00 - 17.30|1914-1918|1500-2000|1.250.000|1 250 000|12,854.44"
+FIGURES += "|12345.67|10.15.2001|v1.2.3|10:30am|100000km|5000000|mp3|42"
 
 
 @pytest.mark.parametrize(
     ("placeholder", "written"),
-    [(kind, one) for kind, all_ in PRIVATE.items() for one in all_]
-    + [("", one) for one in PLAIN.split("|")],
+    [(kind, one) for kind, all_ in PRIVATE.items() for one in all_],
 )
 def test_each_is_one_word_of_its_kind_and_so_is_its_pseudonym(placeholder, written):
     [(_, word, _)] = text.words([f"use {written} now"])
     assert details.PLACEHOLDERS[details.kinds_of([word])[0]] == placeholder
-    if placeholder:
-        [[other]] = text.words([details.pseudonym(word, 5)])
-        assert other != word
-        assert details.PLACEHOLDERS[details.kinds_of([other])[0]] == placeholder
+    [[other]] = text.words(disguised([written], {word: details.pseudonym(word, 5)}))
+    assert other != word and details.are_private([word, other]).all()
+    assert details.PLACEHOLDERS[details.kinds_of([other])[0]] == placeholder
+
+
+@pytest.mark.parametrize("written", [*FIGURES.split("|"), "unbelievable"])
+def test_a_figure_is_not_private_but_has_a_placeholder_for_when_it_is_rare(written):
+    [(_, word, _)] = text.words([f"use {written} now"])
+    assert not details.are_private([word])[0]
+    wanted = "" if written.isalpha() else "[number]"
+    assert details.PLACEHOLDERS[details.kinds_of([word])[0]] == wanted
 
 
 def vocabulary(tmp_path, chats, **settings):

@@ -3,6 +3,8 @@ import pytest
 import tensorflow as tf
 
 from tests.training.cases import batch_of, case_of
+from trainer.data.sentences import PAD
+from trainer.models.layers.attention import masked_softmax
 from trainer.training.rng import Rng, dropout
 
 ONES = tf.ones([20, 10, 200])
@@ -32,7 +34,9 @@ def test_each_replica_drops_what_one_device_would_in_its_rows():
 
 
 def test_every_part_of_the_generator_drops_in_training(animals):
-    case = case_of(animals, "conditional", "model.dropout=0.5")
+    case = case_of(
+        animals, "conditional", "model.dropout=0.5,model.copy=false,data.history_turns=0"
+    )
     model, (posts, replies, topics) = case.model, batch_of(case)
     context, latents = model.encode(posts), tf.ones([4, 1, model.planner.latent_size])
     for part in (
@@ -45,6 +49,8 @@ def test_every_part_of_the_generator_drops_in_training(animals):
 
     rng = Rng(0, 0)
     states = model.teacher_force(context, replies, rng)
-    readings = tf.concat([states, model.decoder.attend(states, context.memory, context.present)], 2)
+    memory = context.memory.vectors()
+    weights = masked_softmax(model.decoder.scores(states, memory), posts[:, None] != PAD)
+    readings = tf.concat([states, weights @ memory], 2)
     wanted = dropout(model.decoder.features(dropout(readings, 0.5, rng)), 0.5, rng)
     np.testing.assert_allclose(model.predict(context, replies, Rng(0, 0)).features, wanted)

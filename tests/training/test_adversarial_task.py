@@ -49,7 +49,10 @@ def test_a_reply_is_matched_against_the_replies_of_every_replica(animals):
 
 def test_a_roll_out_keeps_the_decoding_rules_and_is_cut_with_no_end_mark(animals):
     case = case_of(
-        animals, "gan_ael", "adversarial.max_words=4,decode.min_words=4,decode.no_repeat=1"
+        animals,
+        "gan_ael",
+        "adversarial.max_words=4,decode.min_words=4,decode.no_repeat=1",
+        "model.copy=false",
     )
     bias = case.model.embedding.bias.value
     bias[:7].assign([0, 200, 0, 160, 120, 80, 40])

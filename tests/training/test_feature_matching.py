@@ -42,7 +42,7 @@ def test_each_term_and_its_weight(animals, paper):
 
 
 def test_a_default_fake_is_its_words_vectors_with_the_gradient_of_the_expected_vector(animals):
-    method, batch = method_of(animals, "decode.no_repeat=0,decode.min_words=3")
+    method, batch = method_of(animals, "decode.no_repeat=0,decode.min_words=3,model.copy=false")
     model, bias = method.model, method.model.embedding.bias.value
     table, context = model.embedding(tf.range(len(bias.numpy()))), model.encode(batch.posts)
     with tf.GradientTape() as tape:
@@ -62,15 +62,14 @@ def test_a_default_fake_is_its_words_vectors_with_the_gradient_of_the_expected_v
 
 
 def test_the_papers_fake_feeds_each_expected_vector_back_until_the_end_is_likeliest(animals):
-    method, batch = method_of(animals, "adversarial.paper_recipe=true")
+    method, batch = method_of(animals, "adversarial.paper_recipe=true,model.copy=false")
     model, context = method.model, method.model.encode(batch.posts)
     table = model.embedding(tf.range(model.embedding.vocabulary_size))
     jitter = 0.5 * Rng(0, 0).normal([4, 4, table.shape[1]])
     state, fake = model.start(context), method.fakes(context, Rng(0, 0))
     for at in range(3):
-        words = model.read(
-            context, state[:, None], tf.constant([at == 0]), model.embedding.projection()
-        )
+        previous = tf.fill([4, 1], PAD if at else END)
+        words = model.read(context, state[:, None], previous, model.embedding.projection())
         shares = np.exp(whole(words._replace(features=words.features + jitter[:, at, None]))[1])
         np.testing.assert_allclose(fake.vectors[:, at], shares @ table, atol=1e-4)
         state = model.advance(context, state, shares @ table, tf.fill([4], PAD))

@@ -54,7 +54,8 @@ def test_the_gate_learns_whether_the_true_word_is_a_retrieved_entity(animals):
     case = case_of(animals, "copynet", "knowledge.gate_loss=0.7")
     model, batch = case.model, batch_of(case)
     words, replies = model.predict(model.encode(batch.posts), batch.replies), batch.replies.numpy()
-    entity = np.array(list(map(np.isin, replies, words.copy.sources.numpy())))[replies != PAD]
+    neighbours = model.encode(batch.posts).graphs.neighbours.numpy()
+    entity = np.array(list(map(np.isin, replies, neighbours)))[replies != PAD]
     gate = words.copy.gate.numpy()[replies != PAD]
     assert 0 < entity.mean() < 1
     losses = likelihood_losses(model, case.config, batch, Rng(0, 0))

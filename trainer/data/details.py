@@ -1,6 +1,5 @@
 """Words that may be someone's private details, and the placeholders that stand for them."""
 
-import string
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,9 +7,10 @@ import tensorflow as tf
 
 from trainer.data import text
 
-# A word's kind is its place here. Kind 0 is any other word.
-PLACEHOLDERS = ("", "[link]", "[email]", "[card]", "[phone]", "[number]", "[code]")
-_LINK, _EMAIL, _CARD, _PHONE, _NUMBER, _CODE = range(1, len(PLACEHOLDERS))
+# A word's kind is its place here. Kind 0 is any other word. A figure, such as a price, is not
+# private, but a rare one needs a placeholder too: otherwise a model says some other word for it.
+PLACEHOLDERS = ("", "[number]", "[link]", "[email]", "[card]", "[phone]", "[number]", "[code]")
+_FIGURE, _LINK, _EMAIL, _CARD, _PHONE, _NUMBER, _CODE = range(1, len(PLACEHOLDERS))
 
 _BETWEEN = r"[^\da-z]*"
 _YEAR, _HOUR = r"(?:1[5-9]|20)\d\d", r"\d\d?[.:]\d\d"
@@ -31,11 +31,12 @@ _NOT_PRIVATE = "|".join(
 _PATTERNS = [
     (_LINK, r"(?:https?://|www\.).*|[^@ ]+\.(?:com|org|net|edu|gov|io|co\.uk)(?:/.*)?"),
     (_EMAIL, ".+@.+"),
-    (0, _NOT_PRIVATE),
+    (_FIGURE, _NOT_PRIVATE),
     (_CARD, rf"(?:\d{_BETWEEN}){{14,19}}"),
     (_NUMBER, rf"\d{{7,9}}|\d{{12,}}|(?:\d{_BETWEEN}){{20,}}"),
     (_PHONE, rf"{_BETWEEN}(?:\d{_BETWEEN}){{7,}}"),
-    (0, r".{0,5}|\D*|[^a-z]*"),
+    (0, r"\D*"),
+    (_FIGURE, r".{0,5}|[^a-z]*"),
 ]
 
 
@@ -64,7 +65,7 @@ def pseudonym(word: str, number: int) -> str:
 
     def other(character: str) -> str:
         # Without 0, 1, 2 and 9 it cannot pass for a year or a round amount.
-        choices = "345678" if character.isdigit() else string.ascii_lowercase
+        choices = "345678" if character.isdigit() else "abcdef"  # A UUID stays one.
         hidden = character.isalnum() and character != "ー"
         return choices[random.integers(len(choices))] if hidden else character
 

@@ -138,7 +138,8 @@ def disguised(texts: list[str], pseudonyms: Mapping[str, str]) -> list[str]:
     result = list(texts)
     for at, word in enumerate(words):
         if word in pseudonyms:
-            pieces[at] = " " * pieces[at].startswith(" ") + pseudonyms[word]
+            other = pseudonyms[word].upper() if pieces[at].isupper() else pseudonyms[word]
+            pieces[at] = " " * pieces[at].startswith(" ") + other
     for row in np.unique(rows.numpy()[[word in pseudonyms for word in words]]).tolist():
         result[row] = "".join(pieces[bounds[row] : bounds[row + 1]]).replace(text.DASH, "-")
     return result

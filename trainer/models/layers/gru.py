@@ -44,7 +44,7 @@ class Gru(keras.Layer):
             state = tf.zeros([tf.size(lengths), self.stock.units], vectors.dtype)
         inputs = tf.gather(cell.project(vectors), packing.packed(places))
         states = _scan(cell, inputs, tf.gather(state, packing.order), packing.sizes)
-        return states, packing.index(tf.shape(places)[1])
+        return states, packing.places(tf.shape(places)[1])
 
     def cell(self) -> "Cell":
         own = self.stock.cell
@@ -97,7 +97,7 @@ class _Packing(NamedTuple):
         """[rows, positions] -> [inputs]"""
         return tf.gather_nd(tf.transpose(tf.gather(values, self.order)), tf.where(self.reached))
 
-    def index(self, positions: tf.Tensor) -> tf.Tensor:
+    def places(self, positions: tf.Tensor) -> tf.Tensor:
         """[rows, positions]: each input's place among the packed ones."""
         starts = tf.pad(
             tf.cumsum(self.sizes, exclusive=True), [(0, positions - tf.size(self.sizes))]

@@ -57,4 +57,6 @@ def log_prob_given_topic(
     first = words.log_prob(tf.tile(replies[:, :1], [1, draws])) + posterior.log_prior_ratio(normal)
     words = model.predict(context._replace(plan=plan._replace(first_features=None)), replies)
     rest = words.log_prob(tf.pad(replies[:, 1:], [(0, 0), (1, 0)], constant_values=PAD))
-    return tf.reduce_logsumexp(first, 1) - float(np.log(draws)) + tf.reduce_sum(rest, 1)
+    # The estimate for a word that is all but certain can come out above one.
+    first = tf.minimum(tf.reduce_logsumexp(first, 1) - float(np.log(draws)), 0.0)
+    return first + tf.reduce_sum(rest, 1)
