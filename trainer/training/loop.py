@@ -1,4 +1,7 @@
-"""Runs stages one after another. It knows no model: a stage says what moves, and why."""
+"""Runs stages one after another. It knows no model: a stage says what moves, and why.
+
+Orbit's `Controller` has no stages, early stopping or stopping on a signal, which are most of this.
+"""
 
 import math
 import signal

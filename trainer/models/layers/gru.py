@@ -12,8 +12,8 @@ _BLOCK = 16
 class Gru(keras.Layer):
     """z, r = σ(W x + U s);  s' = z s + (1 − z) tanh(W_h x + r U_h s), with cuDNN's two biases.
 
-    On a GPU, sequences go through the stock layer and so through cuDNN. On a CPU that layer is
-    several times slower: it computes padding, and U's gradient at every position.
+    On a GPU, sequences go through the stock layer and so through cuDNN. On a CPU that layer makes a
+    training step 1.7 times as long: it computes padding, and U's gradient at every position.
     """
 
     def __init__(self, name: str, inputs: int, size: int, cudnn: bool, **options: Any) -> None:
