@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pytest
 import tensorflow as tf
 
 from trainer.config import overrides
@@ -37,6 +38,13 @@ def distinct(*sections):
         for name in MODELS
     }
     return sorted({key: name for name, key in keys.items()}.values())
+
+
+def exhaustive_but(names, *always):
+    """Parameters, of which a plain run of the tests takes only `always`."""
+    return [
+        pytest.param(name, marks=() if name in always else pytest.mark.exhaustive) for name in names
+    ]
 
 
 def data_of(config, animals):

@@ -13,7 +13,7 @@ import tensorflow as tf
 
 from serving.saved_model import SavedModel
 from tests import corpora
-from tests.generators import config_of, data_of, distinct, generator_of
+from tests.generators import config_of, data_of, distinct, exhaustive_but, generator_of
 from trainer.config.schema import DecodeConfig
 from trainer.decoding.keys import post_keys
 from trainer.export.saved_model import export
@@ -39,7 +39,9 @@ def test_no_setting_is_left_out():
     assert tried | {"max_words", "tune_anti_lm"} == {field.name for field in fields(DecodeConfig)}
 
 
-@pytest.mark.parametrize("name", distinct("model", "planner", "knowledge"))
+@pytest.mark.parametrize(
+    "name", exhaustive_but(distinct("model", "planner", "knowledge"), "seq2seq", "combined")
+)
 def test_a_post_gets_the_live_models_reply_alone_and_in_a_batch(name, animals, tmp_path):
     config = config_of(name)
     data = data_of(config, animals)

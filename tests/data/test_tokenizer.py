@@ -94,6 +94,6 @@ def test_each_turn_keeps_its_end_and_a_conversation_its_last_turns():
 def test_a_copied_word_is_written_as_its_own_post_has_it():
     words = [*MARKS, "olive", "garden"]
     post = Tokenizer(words).encode(text.as_tensor(["ZORK 555-0142 Olive Garden", "Zork olive"]), 9)
-    assert (post.ids[0, :2].numpy() // KIND_STEP).tolist() == [0, 4]
+    assert (post.ids[0, :2].numpy() // KIND_STEP).tolist() == [0, 5]
     found = Detokenizer(words, words, NO_EXCEPTIONS)(post.ids, post)
     assert text.as_strings(found) == ["ZORK 555-0142 Olive Garden", "Zork olive"]

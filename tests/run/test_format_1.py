@@ -9,12 +9,14 @@ import pytest
 import serving
 import trainer
 from serving.model import Steering
+from tests.generators import exhaustive_but
 from tests.jobs import checkpoint_values, read_json, snapshot
 from trainer.run.folder import RunFolder
 
 STORED = Path(__file__).with_name("format_1")
 WANTED = read_json(STORED / "replies.json")
 POSTS = WANTED.pop("posts")
+NAMES = exhaustive_but(WANTED, "seq2seq", "quickstart", "combined")
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +39,7 @@ def test_an_old_export_is_still_served(runs):
     assert texts(serving.load(runs / "seq2seq").reply(POSTS)) == WANTED["seq2seq"]["replies"]
 
 
-@pytest.mark.parametrize("name", WANTED)
+@pytest.mark.parametrize("name", NAMES)
 def test_a_finished_run_exports_again_with_the_same_replies(runs, tmp_path, name):
     folder = shutil.copytree(runs / name, tmp_path / name)
     run, old = job(runs, folder), read_json(runs / name / "metrics.json")
@@ -53,7 +55,7 @@ def test_a_finished_run_exports_again_with_the_same_replies(runs, tmp_path, name
     np.testing.assert_allclose(scores, wanted["scores"], atol=2e-3)
 
 
-@pytest.mark.parametrize("name", WANTED)
+@pytest.mark.parametrize("name", NAMES)
 def test_a_child_starts_from_all_its_weights_and_leaves_it_alone(runs, tmp_path, name):
     before = snapshot(runs / name)
     still = {"train.epochs": 1, "train.learning_rate": 0, "adversarial.method": "none"}
