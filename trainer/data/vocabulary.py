@@ -47,7 +47,8 @@ def build_vocabulary(
     if not common:
         raise InputError(
             f"{config.path}: no word occurs in data.min_count={config.min_count} different "
-            "training conversations. Add conversations, or lower data.min_count."
+            "training conversations. Add conversations, or lower data.min_count, as "
+            "--config tiny does."
         )
     vocabulary = list(dict.fromkeys([*known, *details.PLACEHOLDERS[1:], *common]))
     every = list(dict.fromkeys([*vocabulary, *(words[at] for at in ranked)]))
