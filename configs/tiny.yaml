@@ -27,6 +27,8 @@ train:
   validations: 3
   precision: float32
 decode:
+  beam_size: 1
+  length_bonus: 0.0
   topic_emphasis: 1.0
   relevance: 0.0
   echo_penalty: 0.0

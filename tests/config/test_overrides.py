@@ -41,7 +41,7 @@ def test_both_forms(text):
         ("train.epoch=3", "no setting train.epoch. Did you mean train.epochs"),
         ("train.epochs=many", "train.epochs must be a whole number"),
         ("train.epochs=true", "train.epochs must be a whole number"),
-        ("train.epochs=0", "train.epochs must be from 1"),
+        ("train.epochs=-1", "train.epochs must be from 0"),
         ("data.vector_size=2000000000", "data.vector_size must be from 2 to 4096"),
         ("model.decoder_size=2000000", "model.decoder_size must be from 1 to 4096"),
         ("decode.temperature=.nan", "decode.temperature must be a number"),

@@ -73,10 +73,6 @@ def apply(section: hyperparams.Config, values: Any, source: str, prefix: str = "
 def check(config: Config) -> None:
     """Refuses settings that are each in range but do not go together."""
     decode = config.decode
-    if decode.temperature > 0 and decode.beam_size > 1:
-        raise InputError(
-            "Set decode.temperature to sample or decode.beam_size to search, not both."
-        )
     if decode.tune_anti_lm and decode.anti_lm_weight:
         raise InputError("decode.anti_lm_weight is tuned unless you set decode.tune_anti_lm=false.")
     if decode.min_words > decode.max_words:

@@ -76,7 +76,7 @@ class KnowledgeConfig(TripleOptions, hyperparams.Config):
 
 @dataclass
 class TrainConfig(hyperparams.Config):
-    epochs: int = within(10, 1)
+    epochs: int = within(0)
     batch_tokens: int = within(1800, 1)
     optimizer: Literal["muon", "adamw"] = "muon"
     learning_rate: float = within(0.01)

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from trainer.data.sentences import UNKNOWN, Sentences
+from trainer.data.details import PLACEHOLDERS
+from trainer.data.sentences import MARKS, UNKNOWN, Sentences
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,11 @@ class Lexicon:
     @cached_property
     def index(self) -> dict[str, int]:
         return {word: position for position, word in enumerate(self.words)}
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether the vocabulary has no word of the corpus."""
+        return all(word in PLACEHOLDERS for word in self.words[len(MARKS) : self.size])
 
     def encode(self, sentences: Iterable[Sequence[str]]) -> Sentences:
         index = self.index

@@ -12,7 +12,6 @@ from trainer.data.sampling import chunks
 from trainer.data.sentences import MARKS
 from trainer.data.spelling import learn_spelling
 from trainer.data.turns import Turns
-from trainer.errors import InputError
 
 _PUBLIC_CONVERSATIONS = 3  # Whatever data.min_count is.
 _LISTED_DETAILS = 20
@@ -44,12 +43,6 @@ def build_vocabulary(
     ranked = sorted(range(len(words)), key=lambda at: (-counts[at], words[at]))
     admitted = ((said >= config.min_count) & ~private) | (named & (said > 0))
     common = [words[at] for at in ranked if admitted[at]][: config.max_vocabulary]
-    if not common:
-        raise InputError(
-            f"{config.path}: no word occurs in data.min_count={config.min_count} different "
-            "training conversations. Add conversations, or lower data.min_count, as "
-            "--config tiny does."
-        )
     vocabulary = list(dict.fromkeys([*known, *details.PLACEHOLDERS[1:], *common]))
     every = list(dict.fromkeys([*vocabulary, *(words[at] for at in ranked)]))
     index = {word: at for at, word in enumerate(every)}

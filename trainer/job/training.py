@@ -8,6 +8,7 @@ import tensorflow as tf
 from trainer.config import overrides
 from trainer.config.schema import Config
 from trainer.data.text import TURN_SEPARATOR
+from trainer.errors import InputError
 from trainer.evaluation.validation import ValidationPosts
 from trainer.features.prepared import Prepared
 from trainer.job import ancestry
@@ -36,6 +37,11 @@ def train(
 ) -> None:
     manifest = run.manifest()
     assert manifest is not None
+    if data.dialogues.lexicon.is_empty:
+        raise InputError(
+            f"{config.data.path}: no word occurs in data.min_count={config.data.min_count} "
+            "different training conversations. Add conversations, or lower data.min_count."
+        )
     with precision(config.train.precision) as policy:
         with cluster.strategy.scope():
             model = family_of(config)(config, data, training=True)

@@ -33,7 +33,10 @@ KEPT_BY_FORMAT_1_RUNS = (
     *_FORMAT_1_SETTINGS,
     "data.max_post_words",
     "data.max_reply_words",
+    "train.epochs",
     "decode.max_words",
+    "decode.beam_size",
+    "decode.length_bonus",
 )
 
 

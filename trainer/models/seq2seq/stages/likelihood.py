@@ -25,6 +25,7 @@ _ACTIVE_UNIT_NATS = 0.01
 _LENGTH_GROUPS = (0.55, 0.87)
 _VALIDATION_TOKENS = 4000
 _WANTED_STEPS_AN_EPOCH, _SMALL_BATCH_TOKENS = 100, 300
+_WANTED_STEPS, _FEWEST_EPOCHS, _MOST_EPOCHS = 5700, 10, 20
 
 
 def likelihood_stage(
@@ -42,7 +43,8 @@ def likelihood_stage(
     batches = Batches(examples, tokens, config.seed, train.blank_posts)
     groups = _LENGTH_GROUPS if batches.mixes_lengths else ()
     hides = content is not None and config.model.copy and train.word_dropout
-    steps = train.epochs * len(batches)
+    epochs = train.epochs or default_epochs(len(batches))
+    steps = epochs * len(batches)
     ramp = max(1.0, config.planner.kl_ramp * steps)
 
     def losses(batch: Batch, rng: Rng, step: tf.Tensor) -> dict[str, Loss]:
@@ -78,7 +80,7 @@ def likelihood_stage(
         train.optimizer == "muon",
         name="likelihood",
     )
-    every = len(batches) * math.ceil(train.epochs / train.validations)
+    every = len(batches) * math.ceil(epochs / train.validations)
     return Stage(
         "likelihood",
         steps,
@@ -89,6 +91,11 @@ def likelihood_stage(
         selection_metric,
         patience=train.patience,
     )
+
+
+def default_epochs(batches: int) -> int:
+    """A smaller corpus gets more: its replies go on improving after its perplexity has settled."""
+    return min(max(round(_WANTED_STEPS / batches), _FEWEST_EPOCHS), _MOST_EPOCHS)
 
 
 def likelihood_losses(
