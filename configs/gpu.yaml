@@ -27,3 +27,14 @@ adversarial:
   discriminator_steps: 3000
   rounds: 3000
   validations: 20
+families:
+  pretrained:  # Every block is tuned, on the whole corpus.
+    data:
+      measured_pairs: 2000
+    pretrained:
+      tuned_share: 1.0
+      tokens: 0
+    train:
+      batch_tokens: 8000
+      validations: 12
+      checkpoint_steps: 1000

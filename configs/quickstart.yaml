@@ -1,5 +1,6 @@
 # A first model in a few minutes on a laptop: small, on short exchanges.
 name: quickstart
+family: seq2seq
 data:
   history_turns: 3
   max_post_words: 20

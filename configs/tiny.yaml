@@ -40,3 +40,17 @@ adversarial:
   rounds: 10
   learning_rate: 0.0001
   validations: 2
+families:
+  pretrained:
+    data:
+      min_count: 1
+      vector_size: 16
+      measured_pairs: 20
+    pretrained:
+      model: HuggingFaceTB/SmolLM2-135M-Instruct
+      tokens: 40000
+    train:
+      epochs: 30
+      batch_tokens: 200
+      keep: last
+      validations: 1

@@ -64,7 +64,7 @@ def _allow_any_script() -> None:
 def open_model(flags: argparse.Namespace) -> Model:
     if flags.server is None:
         require_folder(flags.model_dir)
-        start_tensorflow()
+        start_tensorflow(flags.model_dir)
         return load(_text(flags.model_dir))
     files = Tls(flags.ca_file, flags.key_file, flags.cert_file)
     tls = files if flags.tls or any(files) else None

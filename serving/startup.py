@@ -5,10 +5,13 @@ import logging
 import math
 import os
 from collections.abc import Callable
+from pathlib import Path
 
 from grpc import StatusCode
 
 from serving.errors import ServingError
+
+_LARGE_MODEL_BYTES = 300_000_000
 
 
 def number(kind: type, low: float, high: float = math.inf) -> Callable[[str], float]:
@@ -49,10 +52,19 @@ def read_file(path: str) -> bytes:
         raise ServingError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def start_tensorflow() -> None:
-    """Imports TensorFlow quietly, for a command that has the process to itself."""
-    # Batches side by side fill the cores, and threads within an op only hinder them.
-    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
+def threads_within_an_op(*paths: str) -> int:
+    """For the exports in these local folders. 0 is one for each core.
+
+    Batches of a small model fill the cores side by side, and more threads only hinder them. A large
+    model's every product is worth sharing out.
+    """
+    weights = (file for path in paths for file in Path(path).glob("**/variables/variables.data-*"))
+    return 0 if any(file.stat().st_size > _LARGE_MODEL_BYTES for file in weights) else 1
+
+
+def start_tensorflow(*paths: str) -> None:
+    """Imports TensorFlow quietly, for a command that has the process to run these exports in."""
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", str(threads_within_an_op(*paths)))
     # Its native libraries write to descriptor 2 before any log level applies.
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     stderr = os.dup(2)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from tests.backbones import TINY_LLAMA_SETTINGS, tiny_llama
 from trainer.config import overrides
 from trainer.config.presets import preset_names
 from trainer.config.schema import Config
@@ -15,6 +16,7 @@ from trainer.features.prepared import prepare
 from trainer.features.transe import TransEVectors
 from trainer.models.layers.distribution import ExtendedVocabulary
 from trainer.models.layers.weights import named_weights
+from trainer.models.registry import family_of
 from trainer.models.seq2seq.family import build_generator
 
 OVERLAYS = ("tiny", "gpu")
@@ -22,20 +24,26 @@ MODELS = [name for name in preset_names() if name not in OVERLAYS]
 SMALL = "model.cutoffs=[16,32],model.embedding_size=32,model.encoder_size=16,model.decoder_size=32"
 
 
+def own_settings(name):
+    """What a config needs in order to train with no download."""
+    return [f"pretrained.model={tiny_llama()},{TINY_LLAMA_SETTINGS}"] * (name == "pretrained")
+
+
 def config_of(name, *changes):
     config = Config()
     for part in (name, "tiny"):
         overrides.apply_file(config, part)
-    for text in (SMALL, *changes):
+    for text in (SMALL, *own_settings(name), *changes):
         overrides.apply_text(config, text)
     return config
 
 
 def distinct(*sections):
-    """One name for each different setting of `sections` among the shipped configs."""
+    """One name for each different setting of `sections` among the encoder-decoders."""
     keys = {
         name: repr([getattr(config_of(name), part).as_dict() for part in sections])
         for name in MODELS
+        if config_of(name).family == "seq2seq"
     }
     return sorted({key: name for name, key in keys.items()}.values())
 
@@ -52,7 +60,8 @@ def data_of(config, animals):
     config.data.path = str(Path(animals[0]).with_name("animal_chats.jsonl"))
     config.knowledge.path = animals[1]
     plain = config.replace(knowledge={"reader": "none"})
-    data, random = prepare(Corpus(config.data.path, config.data), plain), np.random.default_rng(0)
+    corpus, backbone = Corpus(config.data.path, config.data), family_of(config).backbone(config)
+    data, random = prepare(corpus, plain, backbone=backbone), np.random.default_rng(0)
     if config.knowledge.reader == "none":
         return data
     vectors = (random.normal(size=(n, 6)) for n in (data.graph.size, len(data.graph.relations)))

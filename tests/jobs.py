@@ -5,6 +5,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
+from tests.generators import own_settings
 from trainer.run import migrations
 
 
@@ -19,6 +20,7 @@ def tiny_job(config, data, folder, *changes, mode="train_and_eval"):
         "--model_dir",
         str(folder),
     ]
+    changes = *own_settings(config), *changes
     return [*flags, "--mode", mode, *(f"--params_override={text}" for text in changes)]
 
 

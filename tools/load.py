@@ -158,7 +158,7 @@ def main() -> None:
     add("--conversations", action="store_true", help="send 13 turns in place of each post")
     flags = parser.parse_args()
     require_folder(flags.model_base_path)
-    start_tensorflow()
+    start_tensorflow(flags.model_base_path)
     from serving.saved_model import newest_export
 
     export, [port] = newest_export(flags.model_base_path), free_ports(1)

@@ -34,18 +34,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def model_configs() -> dict[str, dict[str, Any]]:
-    """The shipped configs that name a model, the baseline first. Overlays have no name."""
+    """The shipped configs of the papers' family, the baseline first. Overlays have no name."""
     names = sorted(preset_names(), key=lambda name: name != BASELINE)
     configs = {name: yaml.safe_load(_config_text(name)) for name in names}
     configs.pop(DEFAULT_CONFIG, None)
-    return {name: config for name, config in configs.items() if "name" in config}
+    named = {name: config for name, config in configs.items() if "name" in config}
+    return {name: of for name, of in named.items() if of.get("family", BASELINE) == BASELINE}
 
 
 def plan(configs: dict[str, dict[str, Any]], wanted: Sequence[str]) -> list[Job]:
     """The baseline, the wanted models and their parents, with each parent before its children."""
 
     def generator(name: str) -> dict[str, Any]:
-        aside = ("name", "adversarial", "decode")
+        aside = ("name", "family", "adversarial", "decode")
         return {key: value for key, value in configs[name].items() if key not in aside}
 
     plain = [name for name in configs if "adversarial" not in configs[name]]
@@ -90,7 +91,7 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     for name in (*_FILES, "out"):
         if getattr(flags, name) == "":
             parser.error(f"--{name} is empty")
-    overlays = set(preset_names()) - {*models, DEFAULT_CONFIG}
+    overlays = {name for name in preset_names() if "name" not in yaml.safe_load(_config_text(name))}
     for name in flags.config:
         if name not in overlays and (name in models or not os.path.isfile(name)):
             parser.error(

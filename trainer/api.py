@@ -94,6 +94,13 @@ class Run:
         flags.data = None if data is None else _path("data", data)
         return _run_job(flags) or {}
 
+    def save_pretrained(self, folder: PathLike) -> None:
+        """Writes a `pretrained` run's best weights as a folder that Transformers loads."""
+        run = self._folder()
+        from trainer.job.results import save_pretrained
+
+        save_pretrained(run, _path("folder", folder))
+
     def _folder(self) -> "RunFolder":
         import_tensorflow()
         from trainer.run.folder import RunFolder

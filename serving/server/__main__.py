@@ -10,7 +10,7 @@ import uvloop
 
 from serving.errors import ServingError, run_command
 from serving.server.settings import Settings, read_settings
-from serving.startup import start_tensorflow
+from serving.startup import start_tensorflow, threads_within_an_op
 
 
 def check_port(host: str, port: int, flag: str) -> None:
@@ -44,7 +44,9 @@ def main() -> None:
     check_port(flags.host, flags.port, "--port")
     if flags.rest_api_port:
         check_port(flags.host, flags.rest_api_port, "--rest_api_port")
-    os.environ["TF_NUM_INTRAOP_THREADS"] = str(flags.tensorflow_intra_op_parallelism)
+    if (threads := flags.tensorflow_intra_op_parallelism) is None:
+        threads = threads_within_an_op(*(model.base_path for model in settings.models))
+    os.environ["TF_NUM_INTRAOP_THREADS"] = str(threads)
     os.environ["TF_NUM_INTEROP_THREADS"] = str(flags.tensorflow_inter_op_parallelism)
     start_tensorflow()
     logging.basicConfig(format="%(asctime)s %(message)s", force=True)

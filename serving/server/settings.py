@@ -80,7 +80,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--batching_parameters_file", help="a BatchingParameters: batch and queue limits")
     add("--monitoring_config_file", help="a MonitoringConfig: moves or hides the metrics")
     add("--ssl_config_file", help="an SSLConfig: TLS on the gRPC port")
-    add("--tensorflow_intra_op_parallelism", type=count, default=1, help="threads; 0: automatic")
+    add("--tensorflow_intra_op_parallelism", type=count, help="0: all cores; default: 1 if small")
     add("--tensorflow_inter_op_parallelism", type=count, default=0, help="0: no shared pool")
     return parser
 

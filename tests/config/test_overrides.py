@@ -76,7 +76,12 @@ def test_every_model_takes_the_gpu_overlay(name):
     apply_file(config, name)
     apply_file(config, "gpu")
     check(config)
-    assert (config.name, config.model.decoder_size) == (name, 512)
+    assert (config.name, config.train.batch_tokens) == (name, 8000)
+    assert (
+        config.model.decoder_size == 512
+        if config.family == "seq2seq"
+        else not config.pretrained.tokens
+    )
 
 
 def test_the_reference_gives_every_setting_with_its_default():

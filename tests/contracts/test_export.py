@@ -12,7 +12,7 @@ import tensorflow as tf
 from tensorflow.core.protobuf import saved_model_pb2
 
 from tests import corpora
-from tests.generators import MODELS
+from tests.generators import MODELS, own_settings
 from tests.serving.cpp_loader import needs_compiler, run_in_cpp
 from trainer.task import main
 
@@ -39,6 +39,7 @@ def run(request, animals, tmp_path_factory):
     arguments = ["--config", request.param, "--config", "tiny", "--model_dir", str(folder)]
     if request.param == "mmi":  # Tuned on two posts, it would copy them rather than recite.
         arguments += ["--params_override", "model.copy=false"]
+    arguments += [f"--params_override={text}" for text in own_settings(request.param)]
     assert main([*arguments, "--data", animals[0], "--knowledge", animals[1]]) == 0
     loaded = tf.saved_model.load(str(folder / "export/1"))
 
@@ -57,7 +58,11 @@ def run(request, animals, tmp_path_factory):
         )
 
     card = json.loads(call("describe", first_word=[""])["card"][0])
-    return SimpleNamespace(folder=folder, call=call, generate=generate, card=card)
+    in_words = request.param != "pretrained"  # Subwords spell any word, and any mark.
+    no_word = "nonesuch" if in_words else "two words"
+    return SimpleNamespace(
+        folder=folder, call=call, generate=generate, card=card, in_words=in_words, no_word=no_word
+    )
 
 
 def test_it_memorises_a_tiny_corpus_with_its_case_and_punctuation(run):
@@ -89,7 +94,9 @@ def test_any_post_gets_a_real_reply_whatever_its_batch_mates(run):
     ):
         together = reply_to(posts)
         assert list(together["reply"]) == [reply_to([post])["reply"][0] for post in posts]
-        assert all(reply and b"<" not in reply for reply in together["reply"])
+        assert all(
+            reply and not re.search(rb"<(unk|pad|end|\|)", reply) for reply in together["reply"]
+        )
         assert (together["log_prob"] <= 1e-5).all()
     assert run.call(post=np.array([], "S1"))["reply"].shape == (0,)
 
@@ -98,7 +105,7 @@ def test_each_row_is_steered_alone_and_odd_values_fail_nothing(run):
     post = "I saw a cat today."
     out = run.generate(
         [post] * 5,
-        first_word=["", "Bamboo", "", "nonesuch", ""],
+        first_word=["", "Bamboo", "", run.no_word, ""],
         max_words=[0, 0, 2, -7, 2**31 - 1],
         topic=[-1, -1, -1, 999, -5],
         temperature=[0.0, 0.0, 0.0, math.nan, -1.0],
@@ -107,7 +114,7 @@ def test_each_row_is_steered_alone_and_odd_values_fail_nothing(run):
     assert forced.startswith("Bamboo")
     assert short == " ".join(plain.split()[:2])
     assert odd == [plain, plain]
-    assert list(run.call("describe", first_word=["Bamboo", "nonesuch", ""])["known"]) == [
+    assert list(run.call("describe", first_word=["Bamboo", run.no_word, ""])["known"]) == [
         True,
         False,
         True,
@@ -160,8 +167,10 @@ def test_it_uses_only_ops_that_tf_serving_links(run):
 
 
 @needs_compiler
-def test_it_runs_in_cpp_without_any_library_of_text_ops(run):
+def test_it_runs_in_cpp_where_only_subwords_need_a_library_of_text_ops(run):
     posts = ["Ｗｈａｔ does the ＣＡＴ eat？", "cafe\u0301 İ"]
     calls = {"serving_default": {"post": [post.encode() for post in posts]}}
-    found = run_in_cpp(run.folder / "export/1", calls, op_libraries=[])
+    found = run_in_cpp(
+        run.folder / "export/1", calls, **({"op_libraries": []} if run.in_words else {})
+    )
     assert found["serving_default"]["reply"] == list(run.call(post=posts)["reply"])

@@ -7,13 +7,20 @@ from collections.abc import Sequence
 from tools.benchmark import flags, machine
 from tools.benchmark.bench import Bench
 from tools.benchmark.convergence import convergence
+from tools.benchmark.pretrained import pretrained_replying, pretrained_training
 from tools.benchmark.processes import Failed
 from tools.benchmark.replying import replying
 from tools.benchmark.report import Row, table
 from tools.benchmark.training import training
 from tools.compare.command import run_command
 
-PARTS = {"training": training, "convergence": convergence, "replying": replying}
+PARTS = {
+    "training": training,
+    "convergence": convergence,
+    "replying": replying,
+    "pretrained_training": pretrained_training,
+    "pretrained_replying": pretrained_replying,
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

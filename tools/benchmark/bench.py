@@ -22,6 +22,7 @@ class Bench:
         """What lies under --out is deleted and made afresh, so none of it may be the user's."""
         flags, mark = self.flags, self.out / ".benchmark"
         given = [flags.data, flags.vectors, flags.knowledge, *filter(_is_file, flags.configs)]
+        given += [flags.pretrained_dir]
         # The default model is trained only when there is no --model_dir, so it can be given.
         given += [run for run in flags.model_dir if run.resolve() != self.runs / "seq2seq"]
         for path in (Path(name).resolve() for name in given if name):
@@ -77,7 +78,8 @@ class Bench:
         """A worker's name starts with that of the peer in whose environment it runs."""
         home = self.flags.peers_dir / worker.partition("_")[0]
         python = processes.peer_python(home, self.flags.peer_python, self.logs)
-        arguments["pairs"] = self.corpus["folder"]
+        if home.name != "transformers":  # That one reads conversations, in its own tokens.
+            arguments["pairs"] = self.corpus["folder"]
         return processes.measure(worker, self.logs / f"{log}.log", arguments, python, env)
 
 

@@ -12,7 +12,8 @@ from platformdirs import user_cache_path
 from serving.startup import number
 from tools.benchmark import machine
 
-PARTS = "training,convergence,replying"
+SMALL_MODEL_PARTS = "training,convergence,replying"
+PARTS = f"{SMALL_MODEL_PARTS},pretrained_training,pretrained_replying"
 PEERS = "gru,transformer,ctranslate2"
 
 
@@ -27,7 +28,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--data", required=True, help="the corpus, as for trainer.task")
     add("--vectors", help="word vectors, as for trainer.task")
     add("--out", type=Path, required=True, help="a folder for results, logs and trained models")
-    add("--parts", type=_list_of(PARTS), default=PARTS, help="what to measure")
+    add("--parts", type=_list_of(PARTS), default=SMALL_MODEL_PARTS, help="what to measure")
     add("--peers", type=_list_of(PEERS), default=PEERS, help="'' for none")
     add("--model_dir", type=Path, action="extend", nargs="+", default=[], help="exported runs")
     add("--configs", type=_list_of(".+"), default="", help="more configs to time an epoch of")
@@ -39,6 +40,11 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--peer_rate", type=positive, default=2e-3, help="its peak learning rate")
     add("--peer_precisions", type=_list_of("float32,bfloat16"), help="instead of all the CPU has")
     add("--peer_threads", type=_list_of(r"\d+x\d+"), default=threads, help="INTERxINTRA: 2x2,1x2")
+    add("--base_model", help="pretrained.model, for pretrained_training")
+    add("--tuning_minutes", type=positive, default=8, help="for each of Transformers' recipes")
+    add("--pretrained_dir", type=Path, help="an exported pretrained run, for pretrained_replying")
+    add("--pretrained_posts", type=count, default=16, help="of that run's validation posts")
+    add("--llama_server", default="llama-server", help="llama.cpp's program; '' to leave it out")
     add("--peers_dir", type=Path, default=peers_dir, help="the peers' environments")
     add("--peer_python", default=sys.executable, help="a Python 3.11 to make them with")
     flags = parser.parse_args(arguments)
@@ -49,9 +55,14 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         parser.error(f"--peer_python: {flags.peer_python} is not a program")
     if "convergence" in flags.parts and "transformer" not in flags.peers:
         parser.error("convergence needs transformer among --peers: add it, or narrow --parts")
-    for path in flags.model_dir:
+    if "pretrained_replying" in flags.parts:
+        if not flags.pretrained_dir:
+            parser.error("pretrained_replying needs a run as --pretrained_dir")
+        if flags.llama_server and not shutil.which(flags.llama_server):
+            parser.error("--llama_server is not a program. Install llama.cpp, or give ''")
+    for path in filter(None, [*flags.model_dir, flags.pretrained_dir]):
         if not (path / "saved_model.pb").exists() and not any(path.glob("export/*/saved_model.pb")):
-            parser.error(f"--model_dir {path} has no export. Give an exported run, or its export/N")
+            parser.error(f"{path} has no export. Give an exported run, or its export/N")
     return flags
 
 

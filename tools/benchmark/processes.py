@@ -15,6 +15,7 @@ _HERE = Path(__file__).resolve().parent
 _REQUIREMENTS = {
     "opennmt": ["OpenNMT-tf[tensorflow]==2.32.0", "setuptools<80"],
     "ctranslate2": ["ctranslate2"],
+    "transformers": ["torch", "transformers", "peft", "ctranslate2", "gguf"],
 }
 
 Result = dict[str, Any]  # What a worker measured.

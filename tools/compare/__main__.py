@@ -50,7 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _compare(flags: argparse.Namespace) -> int:
-    start_tensorflow()
+    start_tensorflow(*flags.systems)
     import tensorflow as tf
 
     from tools.compare import output

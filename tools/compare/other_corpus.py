@@ -101,6 +101,8 @@ def _reading(runs: list[RunFolder], path: str, changes: Sequence[str]) -> DataCo
     configs = [run.config() for run in runs]  # Refuses whatever is not a run folder.
     config = configs[0]
     config.data.max_reply_words = max(own.data.max_reply_words for own in configs)
+    limits = (own.data.measured_pairs for own in configs)  # Those of the slowest to answer.
+    config.data.measured_pairs = min(filter(None, limits), default=0)
     # A run of format 1 learnt every speaker's turns because it knew no other way.
     config.data.reply_as = next(
         (own.data.reply_as for own in configs if own.data.tokenizer != "format_1"),

@@ -19,6 +19,14 @@ from trainer.errors import InputError
 _MAX_CONFIG_BYTES = 100_000
 _ASSIGNMENT = re.compile(r"(?:^|,)\s*([A-Za-z_][\w.]*)\s*=")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
+_ONLY_FOR_SEQ2SEQ = (
+    "planner.topic",
+    "planner.first_word",
+    "knowledge.reader",
+    "adversarial.method",
+    "train.blank_posts",
+    "decode.drafts",
+)
 _KIND_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
 
@@ -32,9 +40,12 @@ def apply_file(config: Config, name_or_path: str) -> None:
         names = ", ".join(preset_names())
         raise InputError(f"--config {name_or_path}: neither a file nor one of {names}.")
     values = parse_yaml(content, name_or_path)
+    families = {}
     if isinstance(values, dict):
         values.pop("format_version", None)  # So that a run's config.yaml serves as a config.
-    apply(config, values or {}, name_or_path)
+        if name_or_path in preset_names():
+            families = values.pop("families", {})  # What an overlay means for the other families.
+    apply(config, families.get(config.family, values) or {}, name_or_path)
 
 
 def apply_text(config: Config, text: str) -> None:
@@ -84,6 +95,13 @@ def check(config: Config) -> None:
     for key in ("anti_lm_weight", "tune_anti_lm", "relevance"):
         if getattr(decode, key) and not config.train.blank_posts:
             raise InputError(f"decode.{key} needs a model trained with train.blank_posts above 0.")
+    own, plain = flatten(config), flatten(Config())
+    for key in _ONLY_FOR_SEQ2SEQ if config.family != "seq2seq" else ():
+        if own[key] != plain[key]:
+            raise InputError(
+                f"{key} is only for the seq2seq family, and this is {config.family}. Leave it, or "
+                "the --config that sets it, out."
+            )
 
 
 def flatten(config: hyperparams.Config) -> dict[str, Any]:

@@ -33,6 +33,7 @@ class DataConfig(ReadOptions, hyperparams.Config):
     linked_only: bool = False
     held_out_share: float = within(0.05, 0, 0.3)
     held_out_pairs: int = within(5000, 1)
+    measured_pairs: int = within(0)
 
 
 @dataclass
@@ -44,6 +45,16 @@ class ModelConfig(hyperparams.Config):
     dropout: float = within(0.2, 0, 0.9)
     sinh_encoder: bool = False
     copy: bool = True
+
+
+@dataclass
+class PretrainedConfig(hyperparams.Config):
+    model: str = "HuggingFaceTB/SmolLM2-360M-Instruct"
+    rank: int = within(32, 1, _WIDEST)
+    tuned_share: float = within(0.7, 0, 1)
+    tokens: int = within(450_000)
+    context_tokens: int = within(512, 16, 8192)
+    guesses: int = within(7, 0, 32)
 
 
 @dataclass
@@ -137,11 +148,12 @@ class DecodeConfig(hyperparams.Config):
 @dataclass
 class Config(hyperparams.Config):
     name: str = "rejoinder"
-    family: Literal["seq2seq"] = "seq2seq"
+    family: Literal["seq2seq", "pretrained"] = "seq2seq"
     seed: int = within(1, 0, 2**31 - 1)
     init_from: str = ""
     data: DataConfig = field(default_factory=DataConfig)
     model: ModelConfig = field(default_factory=ModelConfig)
+    pretrained: PretrainedConfig = field(default_factory=PretrainedConfig)
     planner: PlannerConfig = field(default_factory=PlannerConfig)
     knowledge: KnowledgeConfig = field(default_factory=KnowledgeConfig)
     train: TrainConfig = field(default_factory=TrainConfig)

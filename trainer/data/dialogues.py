@@ -3,7 +3,7 @@
 import tempfile
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,9 +15,10 @@ from trainer.data.lineage import NO_PAIRS, TrainedPairs
 from trainer.data.readers import Corpus
 from trainer.data.sampling import sample_rows
 from trainer.data.sentences import Pairs
-from trainer.data.splits import new_pairs, split_pairs
+from trainer.data.splits import measured, new_pairs, split_pairs
+from trainer.data.transcript import NO_TRANSCRIPT, Transcript, transcribe
 from trainer.data.turn_store import TurnStore
-from trainer.data.turns import Turns, read_turns
+from trainer.data.turns import SPLITS, Turns, read_turns
 from trainer.data.vocabulary import build_vocabulary
 
 MOST_TURNS = 50  # Of a held-out post's text.
@@ -49,6 +50,7 @@ class Dialogues:
     valid: HeldOut
     test: HeldOut
     report: dict[str, Any]  # What was read, kept and dropped.
+    transcript: Transcript = NO_TRANSCRIPT  # Of `training`, for a model that needs it.
 
     @property
     def train(self) -> Pairs:
@@ -60,12 +62,14 @@ def prepare_dialogues(
     config: DataConfig,
     parent: Lexicon | None = None,
     trained: TrainedPairs = NO_PAIRS,
+    transcribed: bool = False,
 ) -> Dialogues:
     """`parent` is the vocabulary to extend, and `trained` the pairs that may not be held out."""
     dropped: Counter[str] = Counter()
     with tempfile.TemporaryFile() as spool:
         turns = read_turns(corpus, config.reply_as, _longest(config, trained), spool)
         splits = split_pairs(turns, config, trained, dropped)
+        splits |= {name: measured(turns, splits[name], config, dropped) for name in SPLITS[1:]}
         lexicon, ids, pseudonyms, details = build_vocabulary(turns, splits["train"], config, parent)
         training = _store(turns, splits["train"], ids, config)
         valid, test = (
@@ -83,7 +87,14 @@ def prepare_dialogues(
         "files": [file._asdict() for file in corpus.files],
         "ignored_files": corpus.ignored,
     }
-    return Dialogues(lexicon, training, valid, test, report)
+    dialogues = Dialogues(lexicon, training, valid, test, report)
+    if not transcribed:
+        return dialogues
+    written = turns.sentences.take(_conversation_rows(turns, splits["train"])).ids
+    words = (turns.words[at] for at in turns.word_ids.tolist())
+    private = {at: pseudonyms[word] for at, word in enumerate(words) if word in pseudonyms}
+    given = training, written, turns.pieces, private, lexicon.size, config.history_turns
+    return replace(dialogues, transcript=transcribe(*given))
 
 
 def read_held_out(
@@ -96,6 +107,7 @@ def read_held_out(
         posts = new_pairs(turns, config, trained, dropped)
         dropped["over_held_out_pairs"] = len(posts) - config.held_out_pairs
         posts = posts[sample_rows(len(posts), config.held_out_pairs, seed=0)]
+        posts = measured(turns, posts, config, dropped)
         pairs = _held_out(turns, posts, lexicon.encode([turns.words]).ids, config, {})
     return pairs, dict(dropped + corpus.dropped)
 
@@ -105,8 +117,12 @@ def _longest(config: DataConfig, trained: TrainedPairs) -> int:
     return max(config.max_post_words, config.max_reply_words + 1, trained.post_words.max(initial=0))
 
 
+def _conversation_rows(turns: Turns, posts: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.isin(turns.conversations, turns.conversations[posts]))
+
+
 def _store(turns: Turns, posts: np.ndarray, ids: np.ndarray, config: DataConfig) -> TurnStore:
-    rows = np.flatnonzero(np.isin(turns.conversations, turns.conversations[posts]))
+    rows = _conversation_rows(turns, posts)
     places = np.searchsorted(rows, posts).astype(np.int32)
     sentences = turns.sentences.take(rows).renumbered(ids[turns.word_ids])
     return TurnStore(sentences, places, places + 1, turns.depths[posts], config.max_post_words)

@@ -61,6 +61,20 @@ def new_pairs(
     return posts
 
 
+def measured(
+    turns: Turns, posts: np.ndarray, config: DataConfig, dropped: Counter[str]
+) -> np.ndarray:
+    """At most `data.measured_pairs` of these pairs, from as many conversations as can be."""
+    if not 0 < config.measured_pairs < len(posts):
+        return posts
+    shuffled = np.random.default_rng(0).permutation(posts)
+    by_conversation = np.argsort(turns.conversations[shuffled], kind="stable")
+    owners, rounds = turns.conversations[shuffled[by_conversation]], np.zeros(len(posts), int)
+    rounds[by_conversation] = np.arange(len(posts)) - np.searchsorted(owners, owners)
+    kept = shuffled[np.argsort(rounds, kind="stable")[: config.measured_pairs]]
+    return _drop(posts, ~np.isin(posts, kept), "over_measured_pairs", dropped)
+
+
 def _trained_on(turns: Turns, posts: np.ndarray, trained: TrainedPairs) -> np.ndarray:
     """[turns]: whether the turn and the next one are a pair among `trained`."""
     seen = np.zeros(len(turns.digests), bool)

@@ -29,12 +29,11 @@ class Tokenizer:
         count = tf.size(texts)
         turns, owners = texts, tf.range(count)
         if history_turns is not None:
-            turns, owners = text.split(
-                text.ending(texts, most * (history_turns + 1)), text.TURN_SEPARATOR
-            )
-            turns, owners = _last(history_turns + 1, owners, turns, owners)
+            turns, owners = last_turns(texts, history_turns + 1, most)
         pieces, words, sources = self._tokens(text.ending(turns, most))
-        pieces, words, rows = _last(most + 1, sources, pieces, words, tf.gather(owners, sources))
+        pieces, words, rows = last_of_groups(
+            most + 1, sources, pieces, words, tf.gather(owners, sources)
+        )
         ids = self.table.lookup(words)
         ids = tf.where(ids < 0, self._unlisted(words), ids)
         columns = tf.range(tf.size(rows)) - tf.searchsorted(rows, rows)
@@ -66,7 +65,13 @@ class Format1Tokenizer(Tokenizer):
         )
 
 
-def _last(count: int, groups: tf.Tensor, *columns: tf.Tensor) -> list[tf.Tensor]:
+def last_turns(conversations: tf.Tensor, count: int, tokens: int) -> list[tf.Tensor]:
+    """The last `count` turns of each, of which `tokens` each will be read, and each turn's row."""
+    turns, owners = text.split(text.ending(conversations, tokens * count), text.TURN_SEPARATOR)
+    return last_of_groups(count, owners, turns, owners)
+
+
+def last_of_groups(count: int, groups: tf.Tensor, *columns: tf.Tensor) -> list[tf.Tensor]:
     """The entries of `columns` that are among the last `count` of their sorted group."""
     behind = tf.searchsorted(groups, groups, side="right") - tf.range(tf.size(groups))
     kept = tf.squeeze(tf.where(behind <= count), 1)

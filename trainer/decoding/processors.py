@@ -13,7 +13,7 @@ IMPOSSIBLE = -1e9  # Stands for log 0 and stays finite in sums, in bfloat16 too.
 class Constraints(NamedTuple):
     min_words: int
     no_repeat: int  # No run of this many tokens occurs twice. 0 allows all repeats.
-    first_tokens: tf.Tensor | None = None  # [posts]; PAD leaves the choice to the model.
+    first_tokens: tf.Tensor | None = None  # [posts, any]; PAD leaves the choice to the model.
 
     def blocked(self, prefixes: tf.Tensor, position: tf.Tensor) -> tf.Tensor:
         """[n, position] -> [n, any]: tokens that may not come next. PAD fills the spare places."""

@@ -1,11 +1,18 @@
 """Ways to choose the next token: the best few, or a random one."""
 
-from typing import NamedTuple, Protocol
+from collections.abc import Callable
+from typing import NamedTuple, Protocol, TypeVar
 
 import tensorflow as tf
 
+from trainer.config.schema import DecodeConfig
+from trainer.decoding.keys import uniform_by_key
 from trainer.decoding.processors import block
 from trainer.decoding.step import Candidates, NextToken
+
+Result = TypeVar("Result")
+
+_TOKEN_STREAM = 0
 
 
 class Sampler(Protocol):
@@ -58,3 +65,29 @@ class RandomSampler(NamedTuple):
         totals = tf.cumsum(ranked, 1)
         last = tf.searchsorted(totals, self.top_p * totals[:, -1:])
         return tf.where(weights >= tf.gather(ranked, last, batch_dims=1), weights, 0.0)
+
+
+def configured_sampler(config: DecodeConfig, keys: tf.Tensor) -> Sampler:
+    """A temperature takes the place of a beam. `keys` [posts] are the only source of randomness."""
+    if config.temperature > 0:
+        return _random_sampler(config, tf.fill(tf.shape(keys), config.temperature), keys)
+    return TopK(config.beam_size)
+
+
+def steered(
+    search_with: Callable[[Sampler], Result],
+    config: DecodeConfig,
+    temperatures: tf.Tensor,
+    keys: tf.Tensor,
+) -> Result:
+    """Samples at each post's own temperature. If all are 0, greedy search is quicker."""
+    return tf.cond(
+        tf.reduce_any(temperatures > 0),
+        lambda: search_with(_random_sampler(config, temperatures, keys)),
+        lambda: search_with(TopK()),
+    )
+
+
+def _random_sampler(config: DecodeConfig, temperatures: tf.Tensor, keys: tf.Tensor) -> Sampler:
+    uniforms = uniform_by_key(keys, config.max_words + 1, _TOKEN_STREAM)
+    return RandomSampler(temperatures, uniforms, config.top_p)

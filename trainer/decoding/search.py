@@ -42,10 +42,10 @@ def search(
         found = sampler(predicted, blocked, live.origins, position)
         found = _force_end(found, predicted, position >= tf.gather(caps, live.origins), width)
         tokens, scores = found
-        if constraints.first_tokens is not None:
-            given = tf.gather(constraints.first_tokens, live.origins)[:, None]
+        if (first_tokens := constraints.first_tokens) is not None:
+            given = tf.gather(first_tokens, live.origins)[:, position : position + 1]
             tokens, scores = tf.cond(
-                position == 0,
+                position < tf.shape(first_tokens)[1],
                 lambda: _force(found, given != PAD, given, predicted.log_prob(given), width),
                 lambda: found,
             )

@@ -12,6 +12,7 @@ from trainer.data.lineage import NO_PAIRS, TrainedPairs
 from trainer.data.readers import Corpus, read_triples
 from trainer.data.sentences import UNKNOWN
 from trainer.errors import InputError
+from trainer.features.backbone import Backbone
 from trainer.features.graph import Graph, build_graph, coverage, linked
 from trainer.features.mining import mine_triples
 from trainer.features.topics import Topics, assign_topics, discover_topics
@@ -38,6 +39,7 @@ class Prepared:
     graph: Graph | None = None
     transe: TransEVectors | None = None
     ancestors: TrainedPairs = NO_PAIRS  # What the runs that this one descends from trained on.
+    backbone: Backbone | None = None  # The pretrained model, in a family that has one.
 
     def trained_pairs(self, config: DataConfig) -> TrainedPairs:
         """The ancestors' pairs and this run's own."""
@@ -52,10 +54,11 @@ def prepare(
     config: Config,
     parent: Prepared | None = None,
     ancestors: TrainedPairs = NO_PAIRS,
+    backbone: Backbone | None = None,
 ) -> Prepared:
     """A parent run passes on what its weights depend on: its vocabulary and its topics."""
     lexicon = parent.dialogues.lexicon if parent else None
-    dialogues = prepare_dialogues(corpus, config.data, lexicon, ancestors)
+    dialogues = prepare_dialogues(corpus, config.data, lexicon, ancestors, backbone is not None)
     vectors = word_vectors(dialogues.train, dialogues.lexicon, config.data)
     topics = labels = graph = transe = None
     report = dict(dialogues.report)
@@ -75,7 +78,7 @@ def prepare(
             "mean_reciprocal_rank": transe.mean_reciprocal_rank,
             "hits_at_10": transe.hits_at_10,
         }
-    return Prepared(dialogues, vectors, report, topics, labels, graph, transe, ancestors)
+    return Prepared(dialogues, vectors, report, topics, labels, graph, transe, ancestors, backbone)
 
 
 def _linked_only(dialogues: Dialogues, graph: Graph) -> Dialogues:

@@ -16,6 +16,7 @@ from trainer.errors import InputError
 from trainer.evaluation.topic_report import topic_report
 from trainer.features.prepared import Prepared, knowledge_graph, prepare
 from trainer.job import ancestry
+from trainer.models.registry import family_of
 from trainer.run import storage
 from trainer.run.folder import Manifest, RunFolder, parts_of
 
@@ -28,6 +29,8 @@ _SETTINGS = (
     "planner.first_word",
     "model.sinh_encoder",
     "init_from",
+    "family",
+    "pretrained.model",
 )
 
 
@@ -70,7 +73,9 @@ def _prepare_afresh(run: RunFolder, config: Config, digests: dict[str, str]) -> 
         parent = folder.prepared()
         ancestors = ancestry.trained_pairs(folder, parent)
         pretrained = ancestry.is_pretrained(folder, config, digests)
-    data = prepare(Corpus(config.data.path, config.data), config, parent, ancestors)
+    corpus = Corpus(config.data.path, config.data)
+    backbone = parent.backbone if parent else family_of(config).backbone(config)
+    data = prepare(corpus, config, parent, ancestors, backbone)
     run.write_prepared(
         data, config, Manifest(digests, _settings(config), parts_of(data), pretrained)
     )

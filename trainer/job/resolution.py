@@ -21,13 +21,22 @@ from trainer.run.migrations import KEPT_BY_FORMAT_1_RUNS
 _SIZES = (
     "family",
     *(f"model.{size}" for size in ("embedding_size", "encoder_size", "decoder_size", "cutoffs")),
+    *(f"pretrained.{size}" for size in ("model", "rank", "tuned_share")),
 )
 _DATA_FILES = ("data.path", "data.vectors", "knowledge.path")
 # What a trained run may change. A file may move; its content is checked when the data is prepared.
-_SAFE = (*_DATA_FILES, "name", "decode.*", "train.checkpoint_steps", "train.precision")
+_SAFE = (
+    *_DATA_FILES,
+    "name",
+    "decode.*",
+    "train.checkpoint_steps",
+    "train.precision",
+    "pretrained.guesses",
+)
 _SAFE_WHILE_FIRST_STAGE = ("train.epochs", "train.patience", "train.validations")
 _SAFE_FOR_ANOTHER_CORPUS = (
     "data.held_out_pairs",
+    "data.measured_pairs",
     "data.max_reply_words",
     "data.reply_as",
     *(f"data.{option.name}" for option in fields(ReadOptions)),
@@ -120,6 +129,8 @@ def _is_corpus_of(run: RunFolder, path: str) -> bool:
 def _inherited(parent: Config, same_corpus: bool) -> Config:
     """The parent's sizes and, unless the corpus is another, its files and how they are read."""
     config, theirs = Config(), overrides.flatten(parent)
+    if parent.family != config.family:  # The defaults are those of the first family.
+        overrides.apply_file(config, parent.family)
     overrides.apply(config, {key: theirs[key] for key in _SIZES}, "--init_from")
     if same_corpus:
         config.data, config.model.copy = parent.data.replace(), parent.model.copy

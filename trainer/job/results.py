@@ -6,16 +6,20 @@ from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 
+import tensorflow as tf
+
 from trainer.config import overrides
 from trainer.config.schema import Config
 from trainer.data.dialogues import read_held_out
 from trainer.data.readers import Corpus
+from trainer.errors import InputError
 from trainer.evaluation.evaluate import evaluate
 from trainer.export.saved_model import export
 from trainer.export.signatures import TextToText
 from trainer.features.prepared import Prepared
 from trainer.job import ancestry, report
 from trainer.job.preparation import with_graph
+from trainer.models.family import Model
 from trainer.models.registry import family_of
 from trainer.run import storage
 from trainer.run.checkpoints import latest_progress, load_best
@@ -71,10 +75,22 @@ def measure_on_other_corpus(run: RunFolder, config: Config) -> Metrics:
     return metrics | {"pairs": len(replies), "dropped": dropped}
 
 
+def save_pretrained(run: RunFolder, folder: str) -> None:
+    run.check(trains=False, needs_model=True)
+    if tf.io.gfile.exists(folder) and (not tf.io.gfile.isdir(folder) or storage.names(folder)):
+        raise InputError(f"{folder} is in use. Give a new or empty folder.")
+    _best_model(run, run.config(), run.prepared()).save_pretrained(folder)
+
+
+def _best_model(run: RunFolder, config: Config, data: Prepared) -> Model:
+    model = family_of(config)(config, data)
+    load_best(run.checkpoints, model.weights)
+    return model
+
+
 def _best_module(run: RunFolder, config: Config, data: Prepared) -> tuple[TextToText, str]:
     """The module, and a hash of its weights."""
-    model, digest = family_of(config)(config, data), hashlib.sha256()
-    load_best(run.checkpoints, model.weights)
+    model, digest = _best_model(run, config, data), hashlib.sha256()
     for weight in model.weights.values():
         digest.update(weight.numpy().tobytes())
     return model.final_module(), digest.hexdigest()

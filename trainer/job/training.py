@@ -24,7 +24,6 @@ from trainer.training.loop import Loop
 from trainer.training.stage import Stage, Validation
 from trainer.training.summaries import Summaries, markdown_table
 
-_PREVIEWED_POSTS = 2000
 _SHOWN_REPLIES = 12
 
 
@@ -85,7 +84,7 @@ def training_state(stages: Sequence[Stage]) -> dict[str, tf.Variable]:
 
 def _previewer(model: Model) -> Callable[[], Validation]:
     """Replies to validation posts as the model trains: their diversity, and a few to read."""
-    module, posts = model.live_module(), ValidationPosts(model.data, _PREVIEWED_POSTS)
+    module, posts = model.live_module(), ValidationPosts(model.data, model.previewed_posts)
     unknown = {"unknown_rate": module.unknown_rate(model.data.dialogues.valid.replies)}
 
     def preview() -> Validation:

@@ -8,7 +8,9 @@ import numpy as np
 import tensorflow as tf
 
 from trainer.config.schema import Config
+from trainer.errors import InputError
 from trainer.export.signatures import TextToText
+from trainer.features.backbone import Backbone
 from trainer.features.prepared import Prepared
 from trainer.training.inputs import TrainingInputs
 from trainer.training.stage import Stage
@@ -19,6 +21,8 @@ class Model(ABC):
 
     It turns the prepared words into tokens of its own, and builds its layers in its constructor.
     """
+
+    previewed_posts = 2000  # How many validation posts are answered at each validation.
 
     def __init__(self, config: Config, data: Prepared, training: bool = False) -> None:
         """Only a model built for `training` may use ops that need a GPU."""
@@ -51,6 +55,15 @@ class Model(ABC):
     def figures(self) -> dict[str, bytes]:
         """PNGs by name, which TensorBoard shows at each validation."""
         return {}
+
+    def save_pretrained(self, folder: str) -> None:
+        """Writes the model as a Hugging Face folder."""
+        raise InputError(f"Transformers has no model like {self.config.family}. Serve its export.")
+
+    @classmethod
+    def backbone(cls, config: Config) -> Backbone | None:
+        """Fetches the pretrained model that it is built on, if it is."""
+        return None
 
     @classmethod
     def is_pretrained_by(cls, parent: Config, config: Config, same_triples: bool) -> bool:

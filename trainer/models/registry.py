@@ -2,9 +2,10 @@
 
 from trainer.config.schema import Config
 from trainer.models.family import Model
+from trainer.models.pretrained.family import Pretrained
 from trainer.models.seq2seq.family import Seq2Seq
 
-_FAMILIES: dict[str, type[Model]] = {"seq2seq": Seq2Seq}
+_FAMILIES: dict[str, type[Model]] = {"seq2seq": Seq2Seq, "pretrained": Pretrained}
 
 
 def family_of(config: Config) -> type[Model]:

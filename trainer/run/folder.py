@@ -14,6 +14,7 @@ from trainer.config.schema import Config
 from trainer.data.dialogues import Dialogues
 from trainer.data.lineage import TrainedPairs
 from trainer.errors import InputError
+from trainer.features.backbone import Backbone
 from trainer.features.graph import Graph
 from trainer.features.prepared import Prepared, TopicLabels
 from trainer.features.topics import Topics
@@ -25,7 +26,7 @@ from trainer.run.migrations import FORMAT_VERSION
 
 EXPORT_METRICS = "assets.extra/metrics.json"  # Within each export.
 
-_MANIFEST = "prepared/manifest.json"
+_MANIFEST, _BACKBONE = "prepared/manifest.json", "prepared/backbone"
 # Each is a field of `Prepared`, and a file in prepared/ whose arrays have its own fields' names.
 _PARTS: dict[str, type] = {
     "dialogues": Dialogues,
@@ -153,6 +154,8 @@ class RunFolder:
             for name, kind in _PARTS.items()
             if name in manifest.parts
         }
+        if "backbone" in manifest.parts:
+            parts["backbone"] = Backbone(self / _BACKBONE)
         vectors = migrations.word_vectors(self / "prepared", manifest.parts)
         return Prepared(**parts, vectors=vectors, report=storage.read_json(self / "data.json"))
 
@@ -162,7 +165,9 @@ class RunFolder:
         if self.has(_MANIFEST) and not trained:
             tf.io.gfile.remove(self / _MANIFEST)
         for name in manifest.parts:
-            if name == "graph" or not trained:
+            if name == "backbone" and data.backbone and not trained:
+                data.backbone.copy_to(self / _BACKBONE)
+            elif name == "graph" or not trained:
                 part = getattr(data, name)
                 record = migrations.WordVectors(part) if name == "vectors" else part
                 storage.write_record(self / f"prepared/{name}.npz", record)
@@ -184,4 +189,4 @@ class RunFolder:
 
 
 def parts_of(data: Prepared) -> list[str]:
-    return [name for name in [*_PARTS, "vectors"] if getattr(data, name) is not None]
+    return [name for name in [*_PARTS, "vectors", "backbone"] if getattr(data, name) is not None]

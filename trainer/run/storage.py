@@ -61,7 +61,7 @@ def read_record(
     try:
         with np.load(io.BytesIO(read(path))) as arrays:
             return _assemble(kind, migrate(arrays) if migrate else arrays, "")
-    except (zipfile.BadZipFile, EOFError, ValueError, tf.errors.NotFoundError):
+    except (zipfile.BadZipFile, EOFError, ValueError, TypeError, tf.errors.NotFoundError):
         raise _damaged(path) from None
 
 
@@ -87,8 +87,14 @@ def _assemble(record: type[Record], arrays: Mapping[str, np.ndarray], prefix: st
             return _assemble(kind, arrays, f"{name}.")
         return arrays[name] if name in arrays else json.loads(arrays[f"{name}.json"].tobytes())
 
-    hints = typing.get_type_hints(record)
-    return record(**{name: field(prefix + name, kind) for name, kind in hints.items()})
+    def is_stored(name: str) -> bool:
+        return any(key == name or key.startswith(f"{name}.") for key in arrays)
+
+    # A field that is newer than the file takes its default.
+    hints = typing.get_type_hints(record).items()
+    return record(
+        **{name: field(prefix + name, of) for name, of in hints if is_stored(prefix + name)}
+    )
 
 
 def _is_record(kind: Any) -> bool:

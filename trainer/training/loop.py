@@ -23,7 +23,7 @@ from trainer.training.stage import Stage, Update
 from trainer.training.steps import Means, Sums, training_step
 from trainer.training.summaries import Summaries
 
-_LOG_STEPS = 50
+_LOG_STEPS, _TIMED_STEPS = 50, 12
 _STOP_CHECK_STEPS = 10  # Workers stop together, which takes a round of messages.
 _MOST_SKIPPED_STEPS = 20
 _SHOWN = (
@@ -80,7 +80,7 @@ class Loop:
         for update in stage.updates:
             self.compiled.setdefault(update, training_step(update, self.cluster, self.seed))
         steps = [self.compiled[update] for update in stage.updates]
-        meter, skipped = Means(), 0
+        meter, skipped, times = Means(), 0, list[float]()
         with _progress_bar(stage, progress, self.cluster.is_chief) as bar:
             while not _is_over(stage, progress):
                 started, batch = time.perf_counter(), stage.batches.at(progress.step)
@@ -88,6 +88,9 @@ class Loop:
                 seconds = time.perf_counter() - started
                 progress.step, progress.seconds = progress.step + 1, progress.seconds + seconds
                 bar.update()
+                times.append(seconds)
+                if len(times) == _TIMED_STEPS and self.cluster.is_chief:
+                    tqdm.write(_forecast(stage, progress, times))
                 skipped = 0 if math.isfinite(sums["gradient_norm"][0]) else skipped + 1
                 if skipped >= min(_MOST_SKIPPED_STEPS, max(2, stage.steps // 2)):
                     raise InputError(
@@ -184,6 +187,12 @@ class Loop:
 
 def _is_over(stage: Stage, progress: Progress) -> bool:
     return progress.step >= stage.steps or 0 < stage.patience <= progress.waited
+
+
+def _forecast(stage: Stage, progress: Progress, times: Sequence[float]) -> str:
+    """The first steps are left out, since they hold the tracing."""
+    minutes = math.ceil((stage.steps - progress.step) * np.mean(times[len(times) // 3 :]) / 60)
+    return f"{stage.name}: about {minutes:,} minute(s) of training are left. {stage.note}".strip()
 
 
 def _progress_bar(stage: Stage, progress: Progress, shown: bool) -> tqdm:

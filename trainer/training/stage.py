@@ -58,3 +58,4 @@ class Stage:
     selection_metric: Callable[[Mapping[str, float], Mapping[str, float]], float] | None = None
     start_competes: bool = False  # Whether the weights that it starts from can be the best.
     patience: int = 0  # Validations without a new best that end the stage; 0 never does.
+    note: str = ""  # For the user, beside how long the stage will take.

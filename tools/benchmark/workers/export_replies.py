@@ -8,7 +8,7 @@ from .timing import time_replies
 
 
 def work(run: str, pairs: str, seconds: float) -> dict[str, Any]:
-    start_tensorflow()
+    start_tensorflow(run)
     from serving.saved_model import SavedModel, newest_export
 
     model = SavedModel(newest_export(run))

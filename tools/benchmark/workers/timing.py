@@ -40,3 +40,19 @@ def time_replies(
         "single_ms": milliseconds(1),
         "length": statistics.mean(len(tokenise(text)) for text in replies),
     }
+
+
+def time_conversations(reply: Callable[[list[dict[str, Any]]], list[str]], file: str) -> dict:
+    """Milliseconds a post, for a model that is slow enough for one pass to be a steady measure."""
+    rows = json.loads(Path(file).read_text())
+    reply(rows[:1])
+    started = timeit.default_timer()
+    replies = [reply([row])[0] for row in rows]
+    single = timeit.default_timer() - started
+    return {
+        "single_ms": 1000 * single / len(rows),
+        "batch_ms": 1000 * timeit.timeit(lambda: reply(rows), number=1) / len(rows),
+        "same": statistics.mean(
+            own == row["reply"] for own, row in zip(replies, rows, strict=True)
+        ),
+    }

@@ -46,7 +46,7 @@ def judge_sense(flags: argparse.Namespace) -> int:
 
 
 def _begin(flags: argparse.Namespace) -> SenseStudy:
-    start_tensorflow()
+    start_tensorflow(*flags.systems)
     from tools.judge.sense.draw import draw_study
 
     draw = draw_study(flags.systems, flags.split or "valid", flags.pairs, _other_corpus(flags))

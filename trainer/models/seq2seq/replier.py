@@ -1,6 +1,7 @@
 """Replies to posts, from ids to ids: plans, searches, and chooses among drafts."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -11,7 +12,7 @@ from trainer.decoding import reranking
 from trainer.decoding.keys import uniform_by_key
 from trainer.decoding.mmi import AntiLanguageModel, MmiSettings
 from trainer.decoding.processors import Constraints
-from trainer.decoding.samplers import RandomSampler, Sampler, TopK
+from trainer.decoding.samplers import Sampler, TopK, configured_sampler, steered
 from trainer.decoding.search import SearchResult, search
 from trainer.decoding.step import Step
 from trainer.decoding.suggestions import Alternatives
@@ -21,7 +22,7 @@ from trainer.models.seq2seq.history import last_turns
 from trainer.models.seq2seq.scoring import log_prob_given_topic, reply_log_prob
 from trainer.models.seq2seq.step import GeneratorStep
 
-_WORD_STREAM, _LATENT_STREAM = 0, 1
+_LATENT_STREAM = 1
 
 
 class Replies(NamedTuple):
@@ -56,9 +57,11 @@ class Replier:
         context, config = self.model.encode(posts), self.config
         if config.drafts == 1:
             planned = self._plan(context, keys)
-            found = self._search(planned, self._configured_sampler(keys))
+            found = self._search(planned, configured_sampler(config, keys))
             return self._replies(context, planned.topics, found)
-        planned, found = self._drafts(context, keys, config.drafts, self._configured_sampler)
+        planned, found = self._drafts(
+            context, keys, config.drafts, partial(configured_sampler, config)
+        )
         if self._steered:
             found = found._replace(scores=reply_log_prob(self.model, planned.context, found.tokens))
         log_probs = found.scores + planned.topic_log_probs
@@ -77,11 +80,7 @@ class Replier:
         def found(sampler: Sampler) -> SearchResult:
             return self._search(planned, sampler, controls.limits, controls.first_words)
 
-        result = tf.cond(
-            tf.reduce_any(controls.temperatures > 0),
-            lambda: found(self._random_sampler(controls.temperatures, keys)),
-            lambda: found(TopK()),
-        )
+        result = steered(found, self.config, controls.temperatures, keys)
         return self._replies(context, planned.topics, result)
 
     def alternatives(self, posts: tf.Tensor, keys: tf.Tensor, count: int) -> Alternatives:
@@ -188,13 +187,5 @@ class Replier:
         return log_probs + tf.gather(self.model.planner.log_shares, planned.topics)
 
     def _constraints(self, first_tokens: tf.Tensor | None = None) -> Constraints:
-        return Constraints(self.config.min_words, self.config.no_repeat, first_tokens)
-
-    def _configured_sampler(self, keys: tf.Tensor) -> Sampler:
-        if self.config.temperature > 0:
-            return self._random_sampler(tf.fill(tf.shape(keys), self.config.temperature), keys)
-        return TopK(self.config.beam_size)
-
-    def _random_sampler(self, temperatures: tf.Tensor, keys: tf.Tensor) -> RandomSampler:
-        uniforms = uniform_by_key(keys, self.config.max_words + 1, _WORD_STREAM)
-        return RandomSampler(temperatures, uniforms, self.config.top_p)
+        given = None if first_tokens is None else first_tokens[:, None]
+        return Constraints(self.config.min_words, self.config.no_repeat, given)

@@ -1,0 +1,96 @@
+"""`pretrained` beside Transformers, CTranslate2 and llama.cpp, all with the same base model."""
+
+import shutil
+from collections.abc import Callable
+from functools import partial
+from statistics import median
+
+from tools.benchmark import machine, processes
+from tools.benchmark.bench import Bench
+from tools.benchmark.processes import Result
+from tools.benchmark.report import Part, Row
+
+_RECIPES = {"LoRA": {"rank": 32, "rate": 1e-3}, "all weights": {"rank": 0, "rate": 1e-4}}
+_SHARES_OF_THE_PEERS_TOKENS = (0.5, 0.75, 1.0, 1.5, 2.0)
+_MEASURES = {"single_ms": "one at a time", "batch_ms": "in a batch"}
+
+
+def pretrained_training(bench: Bench) -> Part:
+    """Both read the same batches, and are validated on the same tokens."""
+    model = bench.flags.base_model
+    settings = [f"--params_override=pretrained.model={model}"] * bool(model)
+    task = partial(bench.task, config="pretrained", history=True)
+    run, batches = task("pretrained-prepared", "prepare", *settings), bench.out / "batches.npz"
+    bench.measure("pretrained_batches", "pretrained-batches", run=run, file=batches)
+    job = {"model": run / "prepared/backbone", "batches": batches}
+    job |= {"seconds": 60 * bench.flags.tuning_minutes, "bfloat16": _has_bfloat16()}
+    peers = {
+        name: bench.measure_peer("transformers_fit", f"transformers-{at}", {}, **job, **recipe)
+        for at, (name, recipe) in enumerate(_RECIPES.items())
+    }
+    peer, runs, sooner = min(peers.values(), key=lambda fit: fit["perplexity"]), [], None
+    for share in _SHARES_OF_THE_PEERS_TOKENS:
+        budget = f"pretrained.tokens={round(share * peer['tokens'])},train.validations=1"
+        run = task("pretrained-trained", "train", *settings, f"--params_override={budget}")
+        runs.append(bench.measure("run_logs", "pretrained-logs", run=run) | {"budget": budget})
+        if runs[-1]["perplexity"] <= peer["perplexity"]:
+            sooner = peer["seconds"] / runs[-1]["seconds"]
+            break
+    timed = {f"Transformers, {name}": fit for name, fit in peers.items()}
+    timed |= {f"Rejoinder with {fit['budget'].partition(',')[0]}": fit for fit in runs}
+    rows = [
+        Row(f"Fine-tuning, {name}", fit["seconds"], "s", f"perplexity {fit['perplexity']:.3f}")
+        for name, fit in timed.items()
+    ]
+    rows.append(Row("Sooner to Transformers' perplexity", sooner, "×", at_least=2))
+    return Part(rows, {"peers": peers, "rejoinder": runs})
+
+
+def pretrained_replying(bench: Bench) -> Part:
+    """The peers get the run's fine-tuned weights, and write as many tokens as it does."""
+    flags, model, posts = bench.flags, bench.out / "fine-tuned", bench.out / "conversations.json"
+    shutil.rmtree(model, ignore_errors=True)
+    saving = ["tools.save_pretrained", str(flags.pretrained_dir), str(model)]
+    processes.run_module(saving, bench.logs / "save-pretrained.log")
+    job = {"run": flags.pretrained_dir, "file": posts}
+    bench.measure("pretrained_posts", "pretrained-posts", count=flags.pretrained_posts, **job)
+    engines = ["transformers", "ctranslate2", *["llama_cpp"] * bool(flags.llama_server)]
+    options = {
+        "bfloat16": _has_bfloat16(),
+        "threads": machine.cores(),
+        "server": flags.llama_server,
+    }
+    timers: dict[str, Callable[[], Result]] = {
+        "rejoinder": partial(bench.measure, "pretrained_replies", "pretrained-replies", **job)
+    }
+    for name in engines:
+        given = {"engine": name, "model": model, "file": posts, "options": options}
+        timers[name] = partial(
+            bench.measure_peer, "transformers_replies", f"{name}-replies", {}, **given
+        )
+    turns = [{name: timer() for name, timer in timers.items()} for _ in range(flags.repeats)]
+    medians = {
+        name: timed | {key: median(turn[name][key] for turn in turns) for key in _MEASURES}
+        for name, timed in turns[0].items()
+    }
+    return Part(pretrained_replying_rows(medians), {"turns": turns})
+
+
+def pretrained_replying_rows(timed: dict[str, Result]) -> list[Row]:
+    rows = []
+    for key, how in _MEASURES.items():
+        for name, result in timed.items():
+            note = f"{result['same']:.0%} of its replies are the export's"
+            rows.append(Row(f"A reply {how}, {name}", result[key], "ms", note))
+        ratios = {name: result[key] / timed["rejoinder"][key] for name, result in timed.items()}
+        quantised = min(ratios[name] for name in ("ctranslate2", "llama_cpp") if name in ratios)
+        targets = (2, 1.5) if key == "single_ms" else (None, None)
+        rows.append(
+            Row(f"Speed {how}, over Transformers'", ratios["transformers"], "×", "", targets[0])
+        )
+        rows.append(Row(f"Speed {how}, over the best 8-bit peer's", quantised, "×", "", targets[1]))
+    return rows
+
+
+def _has_bfloat16() -> bool:
+    return "avx512_bf16" in machine.vector_flags()

@@ -1,0 +1,27 @@
+"""Writes some of a `pretrained` run's validation conversations, with its replies to them."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from serving.saved_model import SavedModel, newest_export
+from trainer.data import text
+from trainer.data.sampling import sample_rows
+from trainer.models.pretrained.family import Pretrained
+from trainer.run.folder import RunFolder
+
+
+def work(run: str, count: int, file: str) -> dict[str, Any]:
+    """The turns are those that the model reads, and `tokens` counts the reply's end too."""
+    config, data = RunFolder(run).config(), RunFolder(run).prepared()
+    valid, prompts = data.dialogues.valid, Pretrained(config, data).prompts
+    posts = [valid.posts[row] for row in sample_rows(len(valid.posts), count, seed=0)]
+    export = SavedModel(newest_export(run))
+    replies = [reply.text for reply in export.reply(posts)]
+    rows = []
+    for post, reply, score in zip(posts, replies, export.score(posts, replies), strict=True):
+        turns = text.as_tensor(post.split(text.TURN_SEPARATOR)[-prompts.history_turns - 1 :])
+        typed = text.as_strings(prompts.joined(text.delimited(turns)))
+        rows.append({"turns": typed, "reply": reply, "tokens": score.tokens})
+    Path(file).write_text(json.dumps(rows))
+    return {"posts": len(rows)}

@@ -1,0 +1,1 @@
+"""A small chat model from the Hugging Face hub, fine-tuned on the conversations."""

@@ -1,0 +1,133 @@
+"""A fine-tuned chat model as a model family."""
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Self
+
+import keras
+import numpy as np
+import safetensors.numpy
+import tensorflow as tf
+
+from trainer.config.schema import Config
+from trainer.data.sampling import sample_rows
+from trainer.errors import InputError
+from trainer.features.backbone import Backbone
+from trainer.features.prepared import Prepared
+from trainer.models.family import Model
+from trainer.models.layers.weights import transfer
+from trainer.models.pretrained.adapters import Adapters
+from trainer.models.pretrained.architecture import Architecture
+from trainer.models.pretrained.fine_tuning import fine_tuning_stage
+from trainer.models.pretrained.llama import Llama
+from trainer.models.pretrained.prompts import Prompts
+from trainer.models.pretrained.sequences import (
+    TokenSequence,
+    held_out_sequences,
+    training_sequences,
+)
+from trainer.models.pretrained.subwords import SHIFT, Subwords
+from trainer.models.pretrained.template import Template, chat_template
+from trainer.models.pretrained.text_to_text import PretrainedText
+from trainer.run import storage
+from trainer.training.inputs import TrainingInputs
+from trainer.training.stage import Stage
+
+_COUNTED_SEQUENCES = 20_000  # For guesses and suggestions.
+_PREVIEW_TOKENS = 40
+
+
+class Pretrained(Model):
+    previewed_posts = 12
+
+    def __init__(self, config: Config, data: Prepared, training: bool = False) -> None:
+        super().__init__(config, data)
+        assert data.backbone is not None
+        keras.utils.set_random_seed(config.seed)
+        self.base, settings = data.backbone, config.pretrained
+        self.architecture, subwords, template = _describe(self.base)
+        self.prompts = Prompts(subwords, template, config, data.dialogues.transcript.tokenised)
+        self.adapters = Adapters(self.architecture, settings.tuned_share, settings.rank)
+        if training:
+            self.network = Llama(self.architecture, self._tensors(), self.adapters)
+
+    @classmethod
+    def backbone(cls, config: Config) -> Backbone:
+        return Backbone.fetch(config.pretrained.model, "pretrained.model", _describe)
+
+    @property
+    def weights(self) -> dict[str, tf.Variable]:
+        return self.adapters.weights
+
+    @cached_property
+    def sequences(self) -> list[TokenSequence]:
+        return training_sequences(self.data.dialogues, self.prompts, self.config.pretrained.tokens)
+
+    def stages(self, inputs: TrainingInputs) -> list[Stage]:
+        valid = held_out_sequences(self.data.dialogues.valid, self.prompts)
+        return [fine_tuning_stage(self.network, self.weights, self.sequences, valid, inputs)]
+
+    def live_module(self) -> PretrainedText:
+        plain = {"temperature": 0.0, "beam_size": 1, "max_words": _PREVIEW_TOKENS}
+        return self._module(
+            self.network, self.config.replace(decode=plain, pretrained={"guesses": 0})
+        )
+
+    def final_module(self) -> PretrainedText:
+        return self._module(
+            Llama(self.architecture, self.adapters.merged(self._tensors())), self.config
+        )
+
+    def inherit(self, parent: Self, values: Mapping[str, np.ndarray]) -> list[str]:
+        return transfer(values, {}, self.weights, {})
+
+    def token_vectors(self) -> tuple[Sequence[str], np.ndarray]:
+        counts = np.bincount(np.concatenate([of.ids[of.learnt] for of in self._counted]))
+        ids = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+        tokens = [repr(self.prompts.subwords.spellings[at].decode(errors="replace")) for at in ids]
+        return tokens, self.network.embedding.numpy()[ids - SHIFT].astype(np.float32)
+
+    def save_pretrained(self, folder: str) -> None:
+        """In float32, since rounding the merged weights would change the replies."""
+        merged = self.adapters.merged(self._tensors())
+        tensors = {name: merged[name].astype(np.float32) for name in self.architecture.shapes}
+        storage.write(
+            f"{folder}/model.safetensors", safetensors.numpy.save(tensors, {"format": "pt"})
+        )
+        end, template = self.prompts.template.end - SHIFT, chat_template(self.base)
+        changes: dict[str, dict[str, object]] = {
+            "config.json": {"torch_dtype": "float32", "dtype": "float32", "eos_token_id": end},
+            "generation_config.json": {"eos_token_id": end},
+            "tokenizer_config.json": {"chat_template": template},
+        }
+        for name in set(self.base.descriptions) - {"chat_template.jinja"}:
+            storage.write(
+                f"{folder}/{name}", json.dumps(self.base.json(name) | changes.get(name, {}))
+            )
+
+    @cached_property
+    def _counted(self) -> list[TokenSequence]:
+        return [
+            self.sequences[at] for at in sample_rows(len(self.sequences), _COUNTED_SEQUENCES, 0)
+        ]
+
+    def _module(self, network: Llama, config: Config) -> PretrainedText:
+        return PretrainedText(network, self.prompts, self._counted, config)
+
+    def _tensors(self) -> dict[str, np.ndarray]:
+        tensors = self.base.tensors()
+        for name, shape in self.architecture.shapes.items():
+            if np.shape(tensors.get(name, ())) != shape:
+                raise InputError(
+                    f"pretrained.model={self.config.pretrained.model}: its {name} is missing, or "
+                    "does not fit its config.json. Give a whole model, in a new --model_dir."
+                )
+        return tensors
+
+
+def _describe(backbone: Backbone) -> tuple[Architecture, Subwords, Template]:
+    """Refuses a model that is not built."""
+    architecture = Architecture.of(backbone)
+    subwords = Subwords(backbone, architecture.vocabulary_size)
+    return architecture, subwords, Template.of(backbone, subwords)

@@ -1,0 +1,192 @@
+"""The Llama decoder (Touvron et al., 2023), with frozen weights and a key-value cache."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from trainer.decoding.processors import IMPOSSIBLE
+from trainer.models.pretrained.adapters import Adapter, Adapters
+from trainer.models.pretrained.architecture import Architecture, stored_name
+
+Tensors = Mapping[str, np.ndarray]
+
+
+class KeysAndValues(NamedTuple):
+    """One block's cache: [rows, shared heads, slots, head size] each."""
+
+    keys: tf.Tensor
+    values: tf.Tensor
+
+
+class _Positions(NamedTuple):
+    """What every block needs to know of where its tokens lie."""
+
+    cosines: tf.Tensor  # [rows, tokens, 1, 2, head size / 2]
+    sines: tf.Tensor  # The same, and negative for a head's first half.
+    bias: tf.Tensor  # [rows, 1, tokens · group, slots]: very low for a slot that is out of sight.
+
+
+class Llama(keras.Layer):
+    """Ids are those of the model's own tokeniser. The residual stream is always float32."""
+
+    def __init__(
+        self, architecture: Architecture, tensors: Tensors, adapters: Adapters | None = None
+    ) -> None:
+        super().__init__(autocast=False)
+        self.architecture = architecture
+        self.embedding = _frozen(self, tensors["model.embed_tokens.weight"])
+        self.projection = (
+            self.embedding if architecture.tied else _frozen(self, tensors["lm_head.weight"])
+        )
+        by_place = adapters.by_place if adapters else {}
+        self.blocks = [
+            Block(architecture, tensors, at, by_place) for at in range(architecture.layers)
+        ]
+        self.norm = RmsNorm(tensors["model.norm.weight"], architecture.epsilon)
+        self.built = True
+
+    def call(
+        self, ids: tf.Tensor, visible: tf.Tensor, cache: Sequence[KeysAndValues] | None = None
+    ) -> tuple[tf.Tensor, list[KeysAndValues]]:
+        """The states [rows, tokens, size] after `ids` [rows, tokens], and the longer cache.
+
+        `visible` [rows, slots + tokens] says which slots of the cache, and which ids, count. The
+        others are passed over as if they were not there.
+        """
+        positions = self._positions(tf.shape(ids)[1], visible)
+        # A look-up in the variable itself would make TensorFlow copy it at every later read.
+        embedded = tf.gather(tf.convert_to_tensor(self.embedding), tf.reshape(ids, [-1]))
+        states, extended = tf.cast(embedded, tf.float32), []
+        for at, block in enumerate(self.blocks):
+            states, own = block(states, positions, cache[at] if cache else None)
+            extended.append(own)
+        return tf.reshape(states, [*tf.unstack(tf.shape(ids)), self.architecture.size]), extended
+
+    def logits(self, states: tf.Tensor) -> tf.Tensor:
+        """[n, size] -> [n, vocabulary], in float32."""
+        logits = tf.matmul(self.norm(states), self.projection, transpose_b=True)
+        return tf.cast(logits, tf.float32)
+
+    def empty_cache(self, rows: tf.Tensor) -> list[KeysAndValues]:
+        sizes = self.architecture
+        empty = tf.zeros([rows, sizes.shared_heads, 0, sizes.head_size], self.compute_dtype)
+        return [KeysAndValues(empty, empty)] * sizes.layers
+
+    def _positions(self, tokens: tf.Tensor, visible: tf.Tensor) -> _Positions:
+        sizes, slots = self.architecture, tf.shape(visible)[1]
+        places = tf.cumsum(tf.cast(visible, tf.float32), 1, exclusive=True)[:, slots - tokens :]
+        rates = sizes.rope_base ** -(np.arange(0, sizes.head_size, 2) / sizes.head_size)
+        angles = places[:, :, None, None, None] * rates.astype(np.float32)
+        group = sizes.heads // sizes.shared_heads
+        asking = slots - tokens + tf.range(tokens * group) // group
+        seen = (tf.range(slots) <= asking[:, None]) & visible[:, None, None]
+        cosines, sines = tf.cos(angles) * [[1.0], [1.0]], tf.sin(angles) * [[-1.0], [1.0]]
+        parts = cosines, sines, tf.where(seen, 0.0, IMPOSSIBLE)
+        return _Positions(*(tf.cast(part, self.compute_dtype) for part in parts))
+
+
+class Block(keras.Layer):
+    """h += Attention(norm(h));  h += W (silu(G x) ⊙ U x), for x = norm(h).  h is [n, size]."""
+
+    def __init__(
+        self,
+        sizes: Architecture,
+        tensors: Tensors,
+        layer: int,
+        adapters: Mapping[tuple[int, str], Adapter],
+    ) -> None:
+        super().__init__(autocast=False)
+        self.sizes = sizes
+        self.attention_in, self.attention_out, self.feed_forward_in, self.feed_forward_out = (
+            Linear(
+                [tensors[stored_name(layer, part)] for part in parts], adapters.get((layer, name))
+            )
+            for name, (_, parts) in sizes.projections.items()
+        )
+        self.attention_norm, self.feed_forward_norm = (
+            RmsNorm(tensors[stored_name(layer, name)], sizes.epsilon)
+            for name in ("input_layernorm", "post_attention_layernorm")
+        )
+        self.built = True
+
+    def call(
+        self, states: tf.Tensor, positions: _Positions, cache: KeysAndValues | None
+    ) -> tuple[tf.Tensor, KeysAndValues]:
+        attended, cache = self._attend(self.attention_norm(states), positions, cache)
+        states += tf.cast(self.attention_out(attended), tf.float32)
+        gates, values = tf.split(self.feed_forward_in(self.feed_forward_norm(states)), 2, 1)
+        states += tf.cast(self.feed_forward_out(gates * tf.sigmoid(gates) * values), tf.float32)
+        return states, cache
+
+    def _attend(
+        self, inputs: tf.Tensor, positions: _Positions, cache: KeysAndValues | None
+    ) -> tuple[tf.Tensor, KeysAndValues]:
+        """The heads of a group are taken as further queries of the one head that they share."""
+        heads, shared, size = self.sizes.heads, self.sizes.shared_heads, self.sizes.head_size
+        rows, tokens, *_ = tf.unstack(tf.shape(positions.cosines))
+        joined = tf.reshape(
+            self.attention_in(inputs), [rows, tokens, heads + 2 * shared, 2, size // 2]
+        )
+        turning, values = tf.split(joined, [heads + shared, shared], 2)
+        turned = turning * positions.cosines + tf.reverse(turning, [3]) * positions.sines
+        queries, keys = tf.split(turned, [heads, shared], 2)
+
+        def by_head(values: tf.Tensor, group: int) -> tf.Tensor:
+            moved = tf.transpose(
+                tf.reshape(values, [rows, tokens, shared, group * size]), [0, 2, 1, 3]
+            )
+            return tf.reshape(moved, [rows, shared, tokens * group, size])
+
+        own = KeysAndValues(by_head(keys, 1), by_head(values, 1))
+        if cache is not None:
+            own = KeysAndValues(*(tf.concat(pair, 2) for pair in zip(cache, own, strict=True)))
+        scores = tf.matmul(
+            by_head(queries, heads // shared) * size**-0.5, own.keys, transpose_b=True
+        )
+        attended = tf.matmul(tf.nn.softmax(scores + positions.bias), own.values)
+        attended = tf.reshape(attended, [rows, shared, tokens, heads // shared * size])
+        return tf.reshape(tf.transpose(attended, [0, 2, 1, 3]), [-1, heads * size]), own
+
+
+class Linear(keras.Layer):
+    """x W, for several stored matrices at once, and what an adapter adds to that."""
+
+    def __init__(self, matrices: Sequence[np.ndarray], adapter: Adapter | None) -> None:
+        super().__init__(autocast=False)
+        # For a few rows, oneDNN is up to three times as fast with the layout that suits the type.
+        self.by_output, joined = self.compute_dtype == "bfloat16", np.concatenate(matrices)
+        self.kernel, self.adapter = _frozen(self, joined if self.by_output else joined.T), adapter
+        self.built = True
+
+    def call(self, inputs: tf.Tensor) -> tf.Tensor:
+        outputs = tf.matmul(inputs, self.kernel, transpose_b=self.by_output)
+        return outputs if self.adapter is None else outputs + self.adapter(inputs)
+
+
+class RmsNorm(keras.Layer):
+    """g ⊙ h / √(mean(h²) + ε), from float32 to the precision of the products."""
+
+    def __init__(self, scale: np.ndarray, epsilon: float) -> None:
+        super().__init__(autocast=False)
+        self.scale, self.epsilon = _frozen(self, scale), epsilon
+        self.built = True
+
+    def call(self, states: tf.Tensor) -> tf.Tensor:
+        power = tf.reduce_mean(tf.square(states), 1, keepdims=True)
+        return (
+            tf.cast(states * tf.math.rsqrt(power + self.epsilon), self.compute_dtype) * self.scale
+        )
+
+
+def _frozen(layer: keras.Layer, values: np.ndarray) -> keras.Variable:
+    """Held in the precision of the products, since it never moves."""
+    return layer.add_weight(
+        values.shape,
+        lambda shape, dtype: tf.cast(values, dtype),
+        layer.compute_dtype,
+        trainable=False,
+        autocast=False,
+    )

@@ -1,0 +1,81 @@
+"""Text to the ids that the model reads, in the graph."""
+
+import tensorflow as tf
+
+from trainer.config.schema import Config
+from trainer.data import text
+from trainer.data.sentences import PAD
+from trainer.data.tokenizer import last_of_groups, last_turns
+from trainer.models.pretrained.subwords import Subwords
+from trainer.models.pretrained.template import Template
+
+_SUBWORDS_A_WORD = 2
+
+
+class Prompts:
+    def __init__(
+        self, subwords: Subwords, template: Template, config: Config, tokenised: bool
+    ) -> None:
+        """`tokenised` says that the corpus, and so perhaps a caller, writes "Yes , please ."."""
+        self.subwords, self.template, self.tokenised = subwords, template, tokenised
+        self.history_turns = config.data.history_turns
+        self.context_tokens = config.pretrained.context_tokens
+        self.turn_tokens = min(_SUBWORDS_A_WORD * config.data.max_post_words, self.context_tokens)
+
+    def __call__(self, posts: tf.Tensor) -> tf.Tensor:
+        """[rows, longest], padded in front: each conversation in the template, up to the reply.
+
+        A long turn keeps its end, and the turns that do not fit the context are the oldest.
+        """
+        turns, owners = last_turns(posts, self.history_turns + 1, self.turn_tokens)
+        ids, lasts = (
+            self.table(turns, self.turn_tokens),
+            tf.searchsorted(owners, owners, "right") - 1,
+        )
+        sides = (lasts - tf.range(tf.size(owners))) % 2
+        ids = tf.concat([ids, tf.gather(_padded(self.template.closings), sides)], 1)
+        sizes = tf.math.count_nonzero(ids, 1, dtype=tf.int32)
+        later = tf.gather(tf.cumsum(sizes), lasts) - tf.cumsum(sizes)
+        kept = tf.squeeze(tf.where((later == 0) | (later + sizes <= self.context_tokens)), 1)
+        ids, owners, sides = (tf.gather(part, kept) for part in (ids, owners, sides))
+        opens = tf.searchsorted(owners, owners) == tf.range(tf.size(owners))
+        openings = tf.where(opens[:, None], tf.gather(_padded(self.template.openings), sides), PAD)
+        ids = tf.concat([openings, ids], 1)
+        real = tf.where(ids != PAD)
+        rows = tf.gather(owners, real[:, 0])
+        return _table(tf.gather_nd(ids, real), rows, tf.size(posts), in_front=True)
+
+    def table(self, texts: tf.Tensor, most: int) -> tf.Tensor:
+        """[rows, longest]: the last `most` tokens of each text, and then padding."""
+        pieces = text.delimited(text.ending(texts, most))
+        ids, rows = self.subwords.encode(self.joined(pieces))
+        ids, rows = last_of_groups(most, rows, ids, rows)
+        return _table(ids, rows, tf.size(texts), in_front=False)
+
+    def joined(self, delimited: tf.Tensor) -> tf.Tensor:
+        """Pieces, as `text.delimited` gives them, as a person would type them."""
+        if self.tokenised:
+            closing = rf" ([.,!?;:]+{text.AFTER_PIECE})"
+            delimited = tf.strings.regex_replace(delimited, closing, r"\1")
+        whole = tf.strings.regex_replace(delimited, rf"^ |{text.AFTER_PIECE}", "")
+        return tf.strings.regex_replace(whole, text.DASH, "-")
+
+
+def trimmed(prompts: tf.Tensor) -> tf.Tensor:
+    """Without the padding that only other rows need."""
+    return prompts[:, -tf.reduce_max(tf.math.count_nonzero(prompts, 1, dtype=tf.int32)) :]
+
+
+def _table(ids: tf.Tensor, rows: tf.Tensor, count: tf.Tensor, in_front: bool) -> tf.Tensor:
+    """Sorted `rows` say whose each id is. The padding goes in front or behind."""
+    places = tf.range(tf.size(rows))
+    columns = places - tf.searchsorted(rows, rows)
+    width = tf.reduce_max(tf.pad(columns, [(0, 1)])) + 1
+    if in_front:
+        columns = places - tf.searchsorted(rows, rows, "right") + width
+    return tf.scatter_nd(tf.stack([rows, columns], 1), ids, [count, width])
+
+
+def _padded(by_side: tuple[list[int], list[int]]) -> tf.Tensor:
+    longest = max(map(len, by_side))
+    return tf.constant([ids + [PAD] * (longest - len(ids)) for ids in by_side])

@@ -1,0 +1,153 @@
+"""The language model as a text-to-text module."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import tensorflow as tf
+
+from trainer.config.schema import Config
+from trainer.data.sentences import PAD
+from trainer.decoding import reranking
+from trainer.decoding.keys import post_keys
+from trainer.decoding.processors import Constraints
+from trainer.decoding.samplers import Sampler, TopK, configured_sampler, steered
+from trainer.decoding.search import SearchResult, search
+from trainer.decoding.suggestions import Alternatives, Suggester
+from trainer.export.pieces import in_pieces
+from trainer.export.signatures import MOST_SCORED_TOKENS, SUGGESTIONS, Answers, Controls, TextToText
+from trainer.models.pretrained.guesses import Guesser
+from trainer.models.pretrained.llama import Llama
+from trainer.models.pretrained.prompts import Prompts, trimmed
+from trainer.models.pretrained.sequences import TokenSequence
+from trainer.models.pretrained.step import LanguageModel, LanguageModelStep
+
+_ALTERNATIVES = 5
+_HYPOTHESES_AT_ONCE, _SCORED_AT_ONCE = 24, 4
+_FIRST_WORD_TOKENS = 12
+
+
+class PretrainedText(TextToText):
+    def __init__(
+        self, network: Llama, prompts: Prompts, sequences: Sequence[TokenSequence], config: Config
+    ) -> None:
+        """`sequences` are the training text, whose counts serve guesses and suggestions."""
+        super().__init__(config)
+        most, subwords = config.pretrained.guesses, prompts.subwords
+        guesser = Guesser(sequences, config.data.min_count) if most else None
+        self.prompts, self.model = prompts, LanguageModel(network, prompts, guesser, most)
+        self.resources = [guesser.table] if guesser else []
+        learnt = np.concatenate([sequence.ids[sequence.learnt] for sequence in sequences])
+        words = [token.decode(errors="ignore").strip().lower() for token in subwords.spellings]
+        self._suggester = Suggester(words, np.bincount(learnt, minlength=len(words)))
+
+    def reply(self, post: tf.Tensor) -> Answers:
+        return self._answers(post, lambda step, prompts, rows: self._configured(step, prompts))
+
+    def generate(self, post: tf.Tensor, controls: Controls) -> Answers:
+        first_words = self._first_words(controls.first_words)
+
+        def found(step: LanguageModelStep, prompts: tf.Tensor, rows: tf.Tensor) -> SearchResult:
+            own = Controls(*(tf.gather(part, rows) for part in controls))
+            given = tf.gather(first_words, rows)
+            given = tf.where(tf.range(tf.shape(given)[1]) < own.limits[:, None], given, PAD)
+            return steered(
+                lambda sampler: self._search(step, sampler, own.limits, given),
+                self.config.decode,
+                own.temperatures,
+                _keys(prompts, own.seeds),
+            )
+
+        return self._answers(post, found)
+
+    def suggest(self, post: tf.Tensor) -> tf.Tensor:
+        every = self.prompts(post)
+
+        def suggested(rows: tf.Tensor) -> tf.Tensor:
+            prompts = trimmed(tf.gather(every, rows))
+            step = LanguageModelStep(self.model, self.model.start(prompts))
+            reply = self._configured(step, prompts).tokens
+            others = self._suggester(
+                reply, self._alternatives(step, tf.size(rows)), SUGGESTIONS - 1
+            )
+            return tf.stack(
+                list(map(self.prompts.subwords.decode, (reply, *tf.unstack(others, axis=1)))), 1
+            )
+
+        most = self._posts_at_once(_ALTERNATIVES)
+        return in_pieces(suggested, _lengths(every), most, tf.fill([SUGGESTIONS], ""))
+
+    def score(self, post: tf.Tensor, reply: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        prompts, replies = self.prompts(post), self.prompts.table(reply, MOST_SCORED_TOKENS)
+
+        def scored(rows: tf.Tensor) -> tf.Tensor:
+            return self.model.log_prob(trimmed(tf.gather(prompts, rows)), tf.gather(replies, rows))
+
+        tokens = _lengths(replies) + 1
+        return in_pieces(scored, _lengths(prompts) + tokens, _SCORED_AT_ONCE, 0.0), tokens
+
+    def can_start_with(self, word: tf.Tensor) -> tf.Tensor:
+        return self._first_words(word)[:, 0] != PAD
+
+    def unknown_rate(self, replies: Sequence[str]) -> float:
+        """Subwords spell any word."""
+        return 0.0
+
+    def _answers(
+        self,
+        post: tf.Tensor,
+        find: Callable[[LanguageModelStep, tf.Tensor, tf.Tensor], SearchResult],
+    ) -> Answers:
+        """`find` gets the step, the prompts and the row numbers of a few posts at a time."""
+        every = self.prompts(post)
+
+        def answered(rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            prompts = trimmed(tf.gather(every, rows))
+            found = find(LanguageModelStep(self.model, self.model.start(prompts)), prompts, rows)
+            return self.prompts.subwords.decode(found.tokens), found.scores
+
+        replies, log_probs = in_pieces(answered, _lengths(every), self._posts_at_once(), ("", 0.0))
+        return Answers(replies, log_probs, tf.fill(tf.shape(post), -1), tf.fill(tf.shape(post), ""))
+
+    def _configured(self, step: LanguageModelStep, prompts: tf.Tensor) -> SearchResult:
+        limits = tf.fill(tf.shape(prompts)[:1], self.config.decode.max_words)
+        return self._search(step, configured_sampler(self.config.decode, _keys(prompts)), limits)
+
+    def _alternatives(self, step: LanguageModelStep, posts: tf.Tensor) -> Alternatives:
+        """Greedy replies that begin with each of the likeliest first tokens."""
+        decode, start = self.config.decode, tf.constant(0)
+        blocked = Constraints(decode.min_words, 0).blocked(tf.zeros([posts, 0], tf.int32), start)
+        openings = step.predict(step.start(), tf.range(posts), start).top_k(_ALTERNATIVES, blocked)
+        origins = tf.range(posts * _ALTERNATIVES) // _ALTERNATIVES
+        copies = LanguageModelStep(self.model, step.reorder(step.start(), origins))
+        limits = tf.fill(tf.shape(origins), decode.max_words)
+        found = self._search(copies, TopK(), limits, tf.reshape(openings.tokens, [-1, 1]))
+        return Alternatives(*reranking.by_post(found, _ALTERNATIVES), openings.scores)
+
+    def _search(
+        self,
+        step: LanguageModelStep,
+        sampler: Sampler,
+        limits: tf.Tensor,
+        first_tokens: tf.Tensor | None = None,
+    ) -> SearchResult:
+        decode = self.config.decode
+        constraints = Constraints(decode.min_words, decode.no_repeat, first_tokens)
+        return search(step, sampler, constraints, limits, decode.length_bonus)
+
+    def _posts_at_once(self, hypotheses: int = 1) -> int:
+        return max(1, _HYPOTHESES_AT_ONCE // max(hypotheses, self.config.decode.beam_size))
+
+    def _first_words(self, first_word: tf.Tensor) -> tf.Tensor:
+        """[rows, any]: the tokens of each text that is one word, and PAD for any other."""
+        ids = self.prompts.table(first_word, _FIRST_WORD_TOKENS + 1)
+        is_word = tf.strings.regex_full_match(first_word, r"\s*\S+\s*")
+        return tf.where((is_word & (_lengths(ids) <= _FIRST_WORD_TOKENS))[:, None], ids, PAD)
+
+
+def _keys(prompts: tf.Tensor, seeds: tf.Tensor | int = 0) -> tf.Tensor:
+    """Counted from the prompt's end, since the padding in front depends on the batch."""
+    return post_keys(tf.reverse(prompts, [1]), seeds)
+
+
+def _lengths(ids: tf.Tensor) -> tf.Tensor:
+    return tf.math.count_nonzero(ids, 1, dtype=tf.int32)
