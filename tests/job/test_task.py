@@ -257,3 +257,11 @@ def test_a_run_folder_can_be_on_another_file_system(animals, monkeypatch):
         post=tf.constant(["Hi"])
     )
     assert reply["reply"][0] != b""
+
+
+def test_a_corpus_too_small_for_a_vocabulary_is_prepared_but_not_trained(tmp_path, capsys):
+    data = corpora.write_pairs(tmp_path / "few.jsonl", [(f"a{n}", f"b{n}") for n in range(4)])
+    job = ["--data", data, "--model_dir", str(tmp_path / "run")]
+    assert main([*job, "--mode", "prepare"]) == 0
+    assert main(job) == 2
+    assert "no word occurs in data.min_count=3" in capsys.readouterr().err

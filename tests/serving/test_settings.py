@@ -1,7 +1,10 @@
+import os
+
 import pytest
 
 from serving.errors import ServingError
 from serving.server.settings import Batching, read_settings
+from serving.startup import threads_within_an_op
 
 
 @pytest.fixture
@@ -47,3 +50,12 @@ def test_bad_files_are_refused_without_quoting_them(read, flag, text, message):
     with pytest.raises(ServingError, match=message) as caught:
         read(flag, text)
     assert "SECRET" not in str(caught.value)
+
+
+def test_only_a_large_model_gets_every_core_within_an_op(tmp_path):
+    weights = tmp_path / "export/1/variables/variables.data-00000-of-00001"
+    weights.parent.mkdir(parents=True)
+    weights.touch()
+    assert threads_within_an_op(str(tmp_path)) == 1
+    os.truncate(weights, 540_000_000)
+    assert threads_within_an_op("absent", str(tmp_path)) == 0

@@ -8,6 +8,7 @@ from tools.benchmark import __main__ as command
 from tools.benchmark import flags, processes
 from tools.benchmark.bench import Bench
 from tools.benchmark.convergence import convergence, trained_peer
+from tools.benchmark.pretrained import pretrained_replying_rows, pretrained_training
 from tools.benchmark.replying import replying, replying_rows
 from tools.benchmark.report import Part, Row, table
 from tools.benchmark.training import fastest, training, training_rows
@@ -202,3 +203,28 @@ def test_no_peer_is_installed_over_a_folder_of_the_users(tmp_path):
 def test_bad_flags_are_refused(flag):
     with pytest.raises(SystemExit, match="2"):
         flags.parse(["--data=x", "--out=y", flag])
+
+
+def test_a_pretrained_reply_meets_the_faster_of_the_quantised_peers():
+    times = {"rejoinder": 500, "transformers": 1100, "ctranslate2": 900, "llama_cpp": 600}
+    timed = {name: {"single_ms": ms, "batch_ms": ms, "same": 1} for name, ms in times.items()}
+    found = ratios(pretrained_replying_rows(timed))
+    assert found == [(2.2, True), (1.2, False), (2.2, None), (1.2, None)]
+
+
+def test_fine_tuning_meets_the_peers_better_recipe_with_the_least_budget_that_does(bench):
+    peers, ours = iter([(7.0, 1000), (8.0, 600)]), iter([(7.4, 100), (6.9, 160)])
+    budgets = []
+
+    def measure_peer(*_, **job):
+        return dict(zip(("perplexity", "tokens"), next(peers), strict=True), seconds=480)
+
+    def measure(worker, *_, **job):
+        return worker == "run_logs" and dict(
+            zip(("perplexity", "seconds"), next(ours), strict=True)
+        )
+
+    bench.task = lambda *flags, **_: budgets.append(flags[-1]) or Path("run")
+    bench.measure, bench.measure_peer = measure, measure_peer
+    assert ratios(pretrained_training(bench).rows) == [(3, True)]
+    assert "pretrained.tokens=750," in budgets[-1]

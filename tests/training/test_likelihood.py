@@ -5,7 +5,11 @@ import tensorflow as tf
 from tests.training.cases import REAL, assert_loss, batch_of, case_of
 from trainer.data.sentences import END, PAD
 from trainer.models.layers.weights import named_weights
-from trainer.models.seq2seq.stages.likelihood import likelihood_losses, likelihood_stage
+from trainer.models.seq2seq.stages.likelihood import (
+    default_epochs,
+    likelihood_losses,
+    likelihood_stage,
+)
 from trainer.training.rng import Rng
 
 
@@ -115,3 +119,7 @@ def test_a_share_of_the_posts_is_blanked_afresh_in_each_epoch(animals):
         np.testing.assert_equal(batch, whole)
     assert np.concatenate(blanks).mean() == pytest.approx(0.25, abs=0.03)
     assert len({blank.tobytes() for blank in blanks}) > 30
+
+
+def test_a_smaller_corpus_gets_more_epochs_within_bounds():
+    assert [default_epochs(batches) for batches in (5, 286, 400, 569, 9000)] == [20, 20, 14, 10, 10]
