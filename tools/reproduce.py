@@ -21,6 +21,7 @@ from trainer.errors import InputError
 BASELINE = "seq2seq"
 _FILES = ("data", "vectors", "knowledge")
 _RECEIPT = "reproduced.json"
+_GREEDY = "decode.beam_size=1"  # As its rivals are, or a difference would be the search's.
 
 
 class Job(NamedTuple):
@@ -121,7 +122,7 @@ def _reproduce(flags: argparse.Namespace) -> int:
                 [job.model, *flags.config],
                 model_dir=run,
                 init_from=out / job.parent if job.parent else None,
-                overrides=flags.params_override,
+                overrides=[_GREEDY] * (job.model == BASELINE) + flags.params_override,
                 **files,
             )
         except trainer.Interrupted as stop:

@@ -170,3 +170,13 @@ def test_each_epoch_has_every_pair_once_in_a_new_order(animals, name):
     ]
     assert sorted(epochs[1]) == list(range(len(train.posts)))
     assert epochs[0].tolist() == epochs[2].tolist() != epochs[1].tolist()
+
+
+def test_measured_pairs_come_from_as_many_conversations_as_can_be(tmp_path):
+    words = iter(corpora.invented_words(200, seed=0))
+    for split in ("train", "valid", "test"):
+        chats = [[next(words) for _ in range(turns)] for turns in (30, 3, 3, 3)]
+        write_conversations(tmp_path / f"{split}.jsonl", chats)
+    dialogues = prepared(tmp_path, measured_pairs=5)
+    assert sorted(np.unique(dialogues.test.conversations, return_counts=True)[1]) == [1, 1, 1, 2]
+    assert dialogues.report["dropped"]["over_measured_pairs"] == 60

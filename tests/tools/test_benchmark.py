@@ -212,7 +212,7 @@ def test_a_pretrained_reply_meets_the_faster_of_the_quantised_peers():
     assert found == [(2.2, True), (1.2, False), (2.2, None), (1.2, None)]
 
 
-def test_fine_tuning_meets_the_peers_better_recipe_with_the_least_budget_that_does(bench):
+def test_fine_tuning_meets_the_peers_better_recipe(bench):
     peers, ours = iter([(7.0, 1000), (8.0, 600)]), iter([(7.4, 100), (6.9, 160)])
     budgets = []
 

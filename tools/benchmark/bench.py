@@ -22,7 +22,7 @@ class Bench:
         """What lies under --out is deleted and made afresh, so none of it may be the user's."""
         flags, mark = self.flags, self.out / ".benchmark"
         given = [flags.data, flags.vectors, flags.knowledge, *filter(_is_file, flags.configs)]
-        given += [flags.pretrained_dir]
+        given += [flags.pretrained_dir, flags.base_model]
         # The default model is trained only when there is no --model_dir, so it can be given.
         given += [run for run in flags.model_dir if run.resolve() != self.runs / "seq2seq"]
         for path in (Path(name).resolve() for name in given if name):

@@ -16,7 +16,7 @@ _MEASURES = {"single_ms": "one at a time", "batch_ms": "in a batch"}
 
 
 def pretrained_training(bench: Bench) -> Part:
-    """Both read the same batches, and are validated on the same tokens."""
+    """The peer gets batches as Rejoinder makes them, and is validated on the same tokens."""
     model = bench.flags.base_model
     settings = [f"--params_override=pretrained.model={model}"] * bool(model)
     task = partial(bench.task, config="pretrained", history=True)
@@ -63,10 +63,12 @@ def pretrained_replying(bench: Bench) -> Part:
     timers: dict[str, Callable[[], Result]] = {
         "rejoinder": partial(bench.measure, "pretrained_replies", "pretrained-replies", **job)
     }
-    for name in engines:
-        given = {"engine": name, "model": model, "file": posts, "options": options}
+    settings = {name: (name, options) for name in engines}
+    settings["transformers with prompt lookup"] = "transformers", options | {"lookup": True}
+    for at, (name, (engine, own)) in enumerate(settings.items()):
+        given = {"engine": engine, "model": model, "file": posts, "options": own}
         timers[name] = partial(
-            bench.measure_peer, "transformers_replies", f"{name}-replies", {}, **given
+            bench.measure_peer, "transformers_replies", f"{engine}-{at}", {}, **given
         )
     turns = [{name: timer() for name, timer in timers.items()} for _ in range(flags.repeats)]
     medians = {
@@ -84,10 +86,9 @@ def pretrained_replying_rows(timed: dict[str, Result]) -> list[Row]:
             rows.append(Row(f"A reply {how}, {name}", result[key], "ms", note))
         ratios = {name: result[key] / timed["rejoinder"][key] for name, result in timed.items()}
         quantised = min(ratios[name] for name in ("ctranslate2", "llama_cpp") if name in ratios)
+        plain = min(ratio for name, ratio in ratios.items() if name.startswith("transformers"))
         targets = (2, 1.5) if key == "single_ms" else (None, None)
-        rows.append(
-            Row(f"Speed {how}, over Transformers'", ratios["transformers"], "×", "", targets[0])
-        )
+        rows.append(Row(f"Speed {how}, over Transformers'", plain, "×", "", targets[0]))
         rows.append(Row(f"Speed {how}, over the best 8-bit peer's", quantised, "×", "", targets[1]))
     return rows
 

@@ -23,7 +23,8 @@ Timers = dict[str, Callable[[], Result]]
 
 def replying(bench: Bench) -> Part:
     """The systems take turns, so that a slow spell of the machine falls on all of them."""
-    runs = bench.flags.model_dir or [bench.task("seq2seq", "train_and_eval")]
+    greedy = "--params_override=decode.beam_size=1"
+    runs = bench.flags.model_dir or [bench.task("seq2seq", "train_and_eval", greedy)]
     job = {"pairs": bench.corpus["folder"], "seconds": bench.flags.seconds * _SHARE_OF_SECONDS}
     timers: Timers = {
         str(run): partial(bench.measure, "export_replies", f"export-{at}", run=run, **job)

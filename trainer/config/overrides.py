@@ -96,6 +96,8 @@ def check(config: Config) -> None:
         if getattr(decode, key) and not config.train.blank_posts:
             raise InputError(f"decode.{key} needs a model trained with train.blank_posts above 0.")
     own, plain = flatten(config), flatten(Config())
+    if config.family != "pretrained" and config.pretrained != Config().pretrained:
+        raise InputError("The pretrained.* settings are for --config pretrained. Add that.")
     for key in _ONLY_FOR_SEQ2SEQ if config.family != "seq2seq" else ():
         if own[key] != plain[key]:
             raise InputError(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,15 @@ from trainer.data.sentences import Sentences
 from trainer.data.turn_store import TurnStore
 
 _SAMPLE = 1_000_000
+
+
+class Written(NamedTuple):
+    """Some turns, word by word."""
+
+    pieces: list[str]
+    learnable: np.ndarray
+    details: np.ndarray  # A number for a pseudonym, which may be learnt only as a copy; else 0.
+    offsets: np.ndarray  # Where each turn begins, and where the last ends.
 
 
 @dataclass(frozen=True)
@@ -22,13 +31,16 @@ class Transcript:
     learnable: np.ndarray  # False for a word of few conversations, which no model may learn to say.
     tokenised: bool = False  # Whether the corpus puts spaces before its marks: "Yes , please ."
 
-    def turns(self, store: TurnStore, rows: np.ndarray) -> list[list[tuple[str, bool]]]:
-        """Each of those turns' pieces, and whether it is learnable."""
-        written = Sentences(self.ids, store.turns.offsets).take(rows)
-        learnable = Sentences(self.learnable, store.turns.offsets).take(rows).ids.astype(bool)
+    def words(self, store: TurnStore, rows: np.ndarray, vocabulary_size: int) -> Written:
+        offsets = store.turns.offsets
+        written, words = Sentences(self.ids, offsets).take(rows), store.turns.take(rows).ids
+        learnable = Sentences(self.learnable, offsets).take(rows).ids.astype(bool)
         pieces = [self.pieces[at] for at in written.ids.tolist()]
-        both = list(zip(pieces, learnable.tolist(), strict=True))
-        return [both[start:stop] for start, stop in pairwise(written.offsets.tolist())]
+        made_up = learnable & (words >= vocabulary_size)
+        made_up[made_up] = [
+            pieces[at].strip() not in details.PLACEHOLDERS for at in np.flatnonzero(made_up)
+        ]
+        return Written(pieces, learnable, words * made_up, written.offsets)
 
 
 NO_TRANSCRIPT = Transcript([], np.zeros(0, np.int32), np.zeros(0, bool))
@@ -46,16 +58,21 @@ def transcribe(
 
     A reply keeps a detail's pseudonym if the turns before it offer that for copying. Otherwise it
     gets the placeholder, and so does a later reply that could only copy from it.
+    A rare link that is not offered gets one too.
     """
-    kinds = dict(zip(pseudonyms, details.kinds_of(list(pseudonyms.values())), strict=True))
+    kinds = details.kinds_of(
+        [pseudonyms.get(at, piece.strip().lower()) for at, piece in enumerate(pieces)]
+    )
     ids, private = written.copy(), np.isin(written, list(pseudonyms))
+    learnable = private | (store.turns.ids < vocabulary_size)
+    rare_links = ~learnable & (kinds == details.PLACEHOLDERS.index("[link]"))[written]
     forms = [
         _like(piece, pseudonyms[at]) if at in pseudonyms else piece.replace(text.DASH, "-")
         for at, piece in enumerate(pieces)
     ]
     reach = np.full(len(store.turns), -1)
     reach[store.replies] = np.minimum(store.depths, history_turns) + 1
-    places, shown = np.flatnonzero(private), dict[int, int]()
+    places, shown = np.flatnonzero(private | rare_links), dict[int, int]()
     turns = np.searchsorted(store.turns.offsets, places, side="right") - 1
     for place, turn in zip(places.tolist(), turns.tolist(), strict=True):
         word = int(store.turns.ids[place])
@@ -63,11 +80,10 @@ def transcribe(
             shown[word] = turn
         else:
             space = " " * pieces[written[place]].startswith(" ")
-            ids[place] = len(forms)
+            ids[place], learnable[place] = len(forms), True
             forms.append(space + details.PLACEHOLDERS[kinds[written[place]]])
     used, ids = np.unique(ids, return_inverse=True)  # Held-out text stays out of it.
     forms = [forms[at] for at in used]
-    learnable = private | (store.turns.ids < vocabulary_size)
     return Transcript(forms, ids.astype(np.int32), learnable, _is_tokenised(forms, ids[:_SAMPLE]))
 
 

@@ -42,7 +42,7 @@ class Backbone:
         try:
             check(cls(folder if is_local else _download(name, _DESCRIPTIONS)))
             backbone = cls(folder if is_local else _download(name, [_WEIGHTS]))
-            backbone._weight_files()
+            backbone._check_weights()
         except InputError as error:
             raise InputError(f"{key}={name}: {error}") from None
         return backbone
@@ -79,6 +79,8 @@ class Backbone:
         return found
 
     def copy_to(self, folder: str) -> None:
+        if os.path.realpath(folder.removeprefix("file://")) == os.path.realpath(self.folder):
+            return
         if tf.io.gfile.exists(folder):
             tf.io.gfile.rmtree(folder)
         tf.io.gfile.makedirs(folder)
@@ -90,6 +92,14 @@ class Backbone:
         if found := sorted(name for name in names if fnmatchcase(name, _WEIGHTS)):
             return found
         raise InputError(f"{self.folder} has no model.safetensors. Give a model that has one.")
+
+    def _check_weights(self) -> None:
+        """A header gives its file's length, so this finds a file that was cut short."""
+        for name in self._weight_files():
+            try:
+                safetensors.safe_open(f"{self.folder}/{name}", "numpy")
+            except safetensors.SafetensorError:
+                raise self._damaged(name) from None
 
     def _damaged(self, name: str) -> InputError:
         return InputError(f"{self.folder}/{name} is damaged. Restore it, or download it again.")

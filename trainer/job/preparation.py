@@ -53,17 +53,16 @@ def update_prepared(
         _refuse_new_content(run, config, old, digests)
         return _with_other_graph(run, config, replace(old, digests=digests, settings=settings))
     # Format 1 held pairs out without regard to a parent's, so such a child is prepared again.
-    same = same and old and (not config.init_from or "ancestors" in old.parts)
-    if same and ancestry.fits_parent(data := run.prepared(), config):
-        run.write_config(config)
-    elif same and flags.mode != "prepare":
-        raise InputError(
-            f"--init_from {config.init_from} has been trained on other data since {run.path} was "
-            "prepared. Prepare it again with --mode prepare, or choose a new --model_dir."
-        )
-    else:
-        data = _prepare_afresh(run, config, digests)
-    return data, lambda: None
+    if same and old and (not config.init_from or "ancestors" in old.parts):
+        if ancestry.fits_parent(data := run.prepared(), config):
+            run.write_config(config)
+            return data, lambda: None
+        if flags.mode != "prepare":
+            raise InputError(
+                f"--init_from {config.init_from} has been trained on other data since {run.path} "
+                "was prepared. Prepare it again with --mode prepare, or choose a new --model_dir."
+            )
+    return _prepare_afresh(run, config, digests), lambda: None
 
 
 def _prepare_afresh(run: RunFolder, config: Config, digests: dict[str, str]) -> Prepared:

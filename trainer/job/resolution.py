@@ -60,11 +60,16 @@ def resolve(flags: Flags, run: RunFolder, also_safe: Sequence[str] = ()) -> Conf
     else:
         names = names or [DEFAULT_CONFIG]
     trained = saved if run.is_trained else None
+    trial = config.replace()
+    _apply_flags(trial, names, flags, trained)
+    if trial.family != config.family:
+        _take_defaults(config, trial.family)
     _apply_flags(config, names, flags, trained)
     if saved is not None and run.is_trained:
         _refuse_unsafe_changes(saved, config, run, also_safe)
     elif config.init_from:
         _refuse_other_sizes(_parent(config.init_from, run), config)
+    overrides.check(config)
     return config
 
 
@@ -100,7 +105,14 @@ def _apply_flags(
     overrides.apply(config, {key: _absolute(given[key] or current[key]) for key in given}, "flags")
     if trained is None:
         config.data.tokenizer = DataConfig.tokenizer  # No new weights are trained on the old one.
-    overrides.check(config)
+
+
+def _take_defaults(config: Config, family: str) -> None:
+    """The schema's defaults are the first family's. Another's are in the config of its name."""
+    if family != Config.family:
+        name = config.name
+        overrides.apply_file(config, family)
+        config.name = name
 
 
 def _parent(path: str, run: RunFolder) -> Config:
@@ -129,8 +141,7 @@ def _is_corpus_of(run: RunFolder, path: str) -> bool:
 def _inherited(parent: Config, same_corpus: bool) -> Config:
     """The parent's sizes and, unless the corpus is another, its files and how they are read."""
     config, theirs = Config(), overrides.flatten(parent)
-    if parent.family != config.family:  # The defaults are those of the first family.
-        overrides.apply_file(config, parent.family)
+    _take_defaults(config, parent.family)
     overrides.apply(config, {key: theirs[key] for key in _SIZES}, "--init_from")
     if same_corpus:
         config.data, config.model.copy = parent.data.replace(), parent.model.copy

@@ -11,6 +11,7 @@ from tests import corpora
 from trainer.export.saved_model import export
 from trainer.models.pretrained.guesses import Guesser
 from trainer.models.pretrained.sequences import TokenSequence
+from trainer.models.pretrained.step import LanguageModel
 from trainer.models.pretrained.subwords import SHIFT
 from trainer.models.pretrained.text_to_text import PretrainedText
 
@@ -102,3 +103,16 @@ def test_guesses_come_from_common_replies_and_from_the_conversation():
     assert guess(30, 31, 32, 33, 34, 40, 30, 31) == [32, 33, 34]
     assert guess(9, 5, most=0) == []
     assert 21 not in guess(9, 20)
+
+
+def test_right_guesses_save_readings_of_the_model(model, plain):
+    ids, start, _ = max(plain, key=lambda found: len(found[0]) - found[1])
+    guesser = Guesser(
+        [TokenSequence(np.array(ids), np.arange(len(ids)) >= start, n) for n in range(30)], 3
+    )
+    language_model = LanguageModel(model.network, model.prompts, guesser, 4)
+    state, readings = language_model.start(tf.constant([ids[:start]])), 1
+    for token in ids[start:-1]:
+        state = language_model.advance(state, tf.constant([token]))
+        readings += int(state.taken[0]) == 0
+    assert readings <= (len(ids) - start) / 2

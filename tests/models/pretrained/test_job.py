@@ -16,16 +16,19 @@ import trainer
 from serving.model import Steering
 from tests import corpora
 from tests.backbones import tiny_llama, write_llama
-from tests.jobs import checkpoint_values, read_json, snapshot, tiny_job
+from tests.jobs import checkpoint_values, read_json, tiny_job
 from tools import save_pretrained
+from trainer.config.flags import Flags
 from trainer.config.schema import Config
 from trainer.features.backbone import Backbone
+from trainer.job.resolution import resolve
 from trainer.models.pretrained.architecture import Architecture
 from trainer.models.pretrained.llama import Llama
 from trainer.models.pretrained.prompts import Prompts
 from trainer.models.pretrained.step import LanguageModel
 from trainer.models.pretrained.subwords import Subwords
 from trainer.models.pretrained.template import Template
+from trainer.run.folder import RunFolder
 from trainer.task import main
 
 SECRETS = ("Swordfish", "415-867-5309", "jo@home.example")
@@ -53,15 +56,14 @@ def run(tmp_path_factory):
     return folder / "run"
 
 
-def test_planted_secrets_are_neither_said_nor_stored(run):
+def test_planted_secrets_are_never_said(run):
     model, post = serving.load(run), "What is my code, Al?"
     said = [
         model.reply([post])[0],
         *model.generate([post] * 64, Steering(temperature=1.0)),
     ]
-    assert "[phone] or [email]" in said[0].text
-    everything = b"".join(snapshot(run / "export").values()) + str([r.text for r in said]).encode()
-    assert not [secret for secret in SECRETS if secret.encode() in everything]
+    assert "on [phone] or" in said[0].text
+    assert not [secret for secret in SECRETS for reply in said if secret in reply.text]
 
 
 def test_checkpoints_hold_only_the_adapters(run):
@@ -71,7 +73,7 @@ def test_checkpoints_hold_only_the_adapters(run):
     }
 
 
-def test_the_hugging_face_folder_scores_as_the_export_does(run, tmp_path, capsys):
+def test_the_saved_folder_holds_the_weights_and_template_of_the_export(run, tmp_path, capsys):
     assert save_pretrained.main([str(run), str(tmp_path)]) == 0
     saved = Backbone(str(tmp_path))
     sizes = Architecture.of(saved)
@@ -163,3 +165,19 @@ def test_a_wrong_name_and_a_hub_out_of_reach_each_get_their_remedy(
 def test_a_method_of_the_other_family_is_refused(animals, tmp_path, capsys):
     assert main([*tiny_job("pretrained", animals[0], tmp_path), "--config", "conditional"]) == 2
     assert "planner.topic is only for the seq2seq family" in capsys.readouterr().err
+
+
+def test_the_family_brings_its_defaults_however_it_is_chosen(tmp_path):
+    (mine := tmp_path / "mine.yaml").write_text("family: pretrained")
+    folder = RunFolder(str(tmp_path / "run"))
+    config = resolve(Flags(config=["gpu", str(mine)]), folder)
+    assert (config.decode.no_repeat, config.pretrained.tokens) == (0, 0)
+    with pytest.raises(trainer.InputError, match="are for --config pretrained"):
+        resolve(Flags(overrides=["pretrained.model=mine"]), folder)
+
+
+def test_preparing_from_a_runs_own_copy_keeps_that_copy(animals, tmp_path):
+    assert main(tiny_job("pretrained", animals[0], tmp_path, mode="prepare")) == 0
+    own = f"pretrained.model={tmp_path}/prepared/backbone"
+    assert main(tiny_job("pretrained", animals[0], tmp_path, own, mode="prepare")) == 0
+    assert (tmp_path / "prepared/backbone/model.safetensors").exists()

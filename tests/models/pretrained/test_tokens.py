@@ -8,8 +8,8 @@ from tests import corpora
 from tests.generators import config_of
 from trainer.data.readers import Corpus
 from trainer.features.prepared import prepare
+from trainer.models.pretrained.batches import SequenceBatches
 from trainer.models.pretrained.family import Pretrained
-from trainer.models.pretrained.sequences import SequenceBatches
 
 
 def shown(model, ids, hidden=None):
@@ -132,3 +132,21 @@ def test_an_epoch_has_every_sequence_once_with_its_next_tokens_as_targets(model)
     )
     for ids, targets in rows:
         assert ((targets[:-1] == ids[1:]) | (targets[:-1] == 0) | (ids[1:] == 0)).all()
+
+
+def test_a_detail_is_learnt_only_from_a_sequence_that_shows_it(tmp_path):
+    chat = ["On 415-867-5309.", *["Yes."] * 6, "So 415-867-5309 it is."]
+    whole = model_of([chat], tmp_path / "whole", "data.min_count=1")
+    cut = model_of([chat], tmp_path / "cut", "data.min_count=1,pretrained.context_tokens=64")
+    assert len(learnt(whole)[0].split("So ")[1].split()[0]) == 12
+    assert learnt(cut)[-1].endswith("So  it is.{im_end}")
+
+
+def test_a_rare_link_becomes_its_placeholder(tmp_path):
+    model = model_of([[f"Where, {n}?", f"See https://a.example/{n}x"] for n in range(3)], tmp_path)
+    assert learnt(model)[0] == "See [link]{im_end}"
+
+
+def test_a_reply_of_one_endless_word_is_cut_and_teaches_no_end(tmp_path):
+    model = model_of([["Hi", "q" * 20_000]], tmp_path, "data.min_count=1")
+    assert learnt(model) == ["q" * 512]

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from trainer.models.pretrained.batches import SequenceBatches
 from trainer.models.pretrained.family import Pretrained
 from trainer.models.pretrained.fine_tuning import validation_batches
-from trainer.models.pretrained.sequences import SequenceBatches, held_out_sequences
+from trainer.models.pretrained.sequences import held_out_sequences
 from trainer.models.pretrained.subwords import SHIFT
 from trainer.run.folder import RunFolder
 

@@ -8,11 +8,12 @@ from serving.saved_model import SavedModel, newest_export
 from trainer.data import text
 from trainer.data.sampling import sample_rows
 from trainer.models.pretrained.family import Pretrained
+from trainer.models.pretrained.subwords import SHIFT
 from trainer.run.folder import RunFolder
 
 
 def work(run: str, count: int, file: str) -> dict[str, Any]:
-    """The turns are those that the model reads, and `tokens` counts the reply's end too."""
+    """`prompt` is the ids that the model reads, and `tokens` counts the reply's end too."""
     config, data = RunFolder(run).config(), RunFolder(run).prepared()
     valid, prompts = data.dialogues.valid, Pretrained(config, data).prompts
     posts = [valid.posts[row] for row in sample_rows(len(valid.posts), count, seed=0)]
@@ -20,8 +21,8 @@ def work(run: str, count: int, file: str) -> dict[str, Any]:
     replies = [reply.text for reply in export.reply(posts)]
     rows = []
     for post, reply, score in zip(posts, replies, export.score(posts, replies), strict=True):
-        turns = text.as_tensor(post.split(text.TURN_SEPARATOR)[-prompts.history_turns - 1 :])
-        typed = text.as_strings(prompts.joined(text.delimited(turns)))
-        rows.append({"turns": typed, "reply": reply, "tokens": score.tokens})
+        prompt = (prompts(text.as_tensor([post]))[0].numpy() - SHIFT).tolist()
+        turns = post.split(text.TURN_SEPARATOR)
+        rows.append({"turns": turns, "prompt": prompt, "reply": reply, "tokens": score.tokens})
     Path(file).write_text(json.dumps(rows))
     return {"posts": len(rows)}

@@ -1,6 +1,5 @@
 """Fine-tunes the base model in Transformers for a given time, with LoRA or whole."""
 
-import itertools
 import math
 import time
 from typing import Any
@@ -10,13 +9,13 @@ import peft
 import torch
 import transformers
 
-_WARMUP, _IGNORED = 0.03, -100
+_WARMUP, _MOST_EPOCHS, _IGNORED = 0.03, 3, -100
 
 
 def work(
     model: str, batches: str, seconds: float, bfloat16: bool, rank: int, rate: float
 ) -> dict[str, Any]:
-    """The rate follows the clock: up over the warm-up, and then in a line to zero."""
+    """The rate rises, then falls to zero as the time or the epochs run out, whichever is first."""
     torch.manual_seed(0)
     # Weights that move need float32, or small updates are lost.
     dtype = torch.bfloat16 if bfloat16 and rank else torch.float32
@@ -40,8 +39,8 @@ def work(
 
     network.train()
     started, tokens = time.perf_counter(), 0
-    for batch in itertools.cycle(train):
-        if (done := (time.perf_counter() - started) / seconds) >= 1:
+    for step, batch in enumerate(steps := train * _MOST_EPOCHS):
+        if (done := max((time.perf_counter() - started) / seconds, step / len(steps))) >= 1:
             break
         optimizer.param_groups[0]["lr"] = rate * min(done / _WARMUP, (1 - done) / (1 - _WARMUP))
         loss(batch).backward()
@@ -49,9 +48,10 @@ def work(
         optimizer.step()
         optimizer.zero_grad()
         tokens += int((batch[0] >= 0).sum())
+    seconds = time.perf_counter() - started
     network.eval()
     with torch.no_grad():
         counts = [int((batch[1] >= 0).sum()) for batch in valid]
         mean = np.average([float(loss(batch)) for batch in valid], weights=counts)
-    result = {"seconds": done * seconds, "tokens": tokens, "perplexity": math.exp(mean)}
+    result = {"seconds": seconds, "tokens": tokens, "perplexity": math.exp(mean)}
     return result | {"version": transformers.__version__}

@@ -22,19 +22,10 @@ def work(engine: str, model: str, file: str, options: dict[str, Any]) -> dict[st
     tokenizer: Any = transformers.AutoTokenizer.from_pretrained(model, padding_side="left")
     engines = {"transformers": _transformers, "ctranslate2": _ctranslate2, "llama_cpp": llama_cpp}
 
-    def prompt(turns: list[str]) -> list[int]:
-        roles = (("assistant", "user")[(len(turns) - at) % 2] for at in range(len(turns)))
-        messages = [
-            {"role": role, "content": turn} for role, turn in zip(roles, turns, strict=True)
-        ]
-        return tokenizer.apply_chat_template(messages, add_generation_prompt=True)["input_ids"]
-
     with engines[engine](model, tokenizer, options) as generate:
 
         def reply(rows: list[dict[str, Any]]) -> list[str]:
-            found = generate(
-                [prompt(row["turns"]) for row in rows], max(row["tokens"] for row in rows)
-            )
+            found = generate([row["prompt"] for row in rows], max(row["tokens"] for row in rows))
             return [tokenizer.decode(ids, skip_special_tokens=True).strip() for ids in found]
 
         return time_conversations(reply, file)
@@ -42,13 +33,15 @@ def work(engine: str, model: str, file: str, options: dict[str, Any]) -> dict[st
 
 @contextmanager
 def _transformers(model: str, tokenizer: Any, options: dict[str, Any]) -> Iterator[Generate]:
-    """One post is decoded with guesses from its prompt, which Transformers cannot do in a batch."""
+    """It can guess from the prompt for one post, though not in a batch."""
     dtype = torch.bfloat16 if options["bfloat16"] else torch.float32
     network: Any = transformers.AutoModelForCausalLM.from_pretrained(model, dtype=dtype)
 
     def generate(prompts: list[list[int]], limit: int) -> list[list[int]]:
         inputs = tokenizer.pad({"input_ids": prompts}, return_tensors="pt")
-        guesses = {"prompt_lookup_num_tokens": 5} if len(prompts) == 1 else {}
+        guesses = (
+            {"prompt_lookup_num_tokens": 5} if options.get("lookup") and len(prompts) == 1 else {}
+        )
         found = network.generate(**inputs, max_new_tokens=limit, do_sample=False, **guesses)
         return found[:, inputs["input_ids"].shape[1] :].tolist()
 

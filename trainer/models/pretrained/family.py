@@ -1,6 +1,7 @@
 """A fine-tuned chat model as a model family."""
 
 import json
+import zlib
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Self
@@ -11,7 +12,6 @@ import safetensors.numpy
 import tensorflow as tf
 
 from trainer.config.schema import Config
-from trainer.data.sampling import sample_rows
 from trainer.errors import InputError
 from trainer.features.backbone import Backbone
 from trainer.features.prepared import Prepared
@@ -34,7 +34,7 @@ from trainer.run import storage
 from trainer.training.inputs import TrainingInputs
 from trainer.training.stage import Stage
 
-_COUNTED_SEQUENCES = 20_000  # For guesses and suggestions.
+_COUNTED_WORDS = 1_000_000  # For guesses and suggestions.
 _PREVIEW_TOKENS = 40
 
 
@@ -62,7 +62,11 @@ class Pretrained(Model):
 
     @cached_property
     def sequences(self) -> list[TokenSequence]:
-        return training_sequences(self.data.dialogues, self.prompts, self.config.pretrained.tokens)
+        """A child draws another sample than its parent, and so goes on to new conversations."""
+        seed = self.config.seed + zlib.crc32(self.config.init_from.encode())
+        return training_sequences(
+            self.data.dialogues, self.prompts, self.config.pretrained.tokens, seed
+        )
 
     def stages(self, inputs: TrainingInputs) -> list[Stage]:
         valid = held_out_sequences(self.data.dialogues.valid, self.prompts)
@@ -108,9 +112,7 @@ class Pretrained(Model):
 
     @cached_property
     def _counted(self) -> list[TokenSequence]:
-        return [
-            self.sequences[at] for at in sample_rows(len(self.sequences), _COUNTED_SEQUENCES, 0)
-        ]
+        return training_sequences(self.data.dialogues, self.prompts, _COUNTED_WORDS, seed=0)
 
     def _module(self, network: Llama, config: Config) -> PretrainedText:
         return PretrainedText(network, self.prompts, self._counted, config)

@@ -7,8 +7,9 @@ import tensorflow as tf
 
 from trainer.data.batches import Batch
 from trainer.data.sentences import PAD
+from trainer.models.pretrained.batches import SequenceBatches
 from trainer.models.pretrained.llama import Llama
-from trainer.models.pretrained.sequences import SequenceBatches, TokenSequence
+from trainer.models.pretrained.sequences import TokenSequence
 from trainer.models.pretrained.step import token_log_probs
 from trainer.models.pretrained.subwords import SHIFT
 from trainer.training.inputs import TrainingInputs
@@ -18,6 +19,7 @@ from trainer.training.stage import Loss, Stage, Update, Validation, summed
 from trainer.training.steps import measurement
 
 _EPOCHS = 3
+_AT_THE_BUDGET = "It stops at pretrained.tokens={}, short of train.epochs. A new run may set more."
 _VALIDATION_BATCHES = 10  # Each validation reads about as much as this many training steps.
 
 
@@ -32,7 +34,7 @@ def fine_tuning_stage(
     batches = SequenceBatches(sequences, train.batch_tokens, config.seed)
     steps, note = (train.epochs or _EPOCHS) * len(batches), ""
     if 0 < (affordable := math.ceil(budget * len(batches) / batches.tokens)) < steps:
-        steps, note = affordable, f"It stops at pretrained.tokens={budget}; 0 lifts that limit."
+        steps, note = affordable, _AT_THE_BUDGET.format(budget)
 
     def losses(batch: Batch, rng: Rng, step: tf.Tensor) -> dict[str, Loss]:
         states, _ = network(tf.maximum(batch.posts - SHIFT, 0), batch.posts != PAD)
