@@ -43,3 +43,20 @@ def test_a_drafts_score_is_its_log_probability_for_each_token_less_the_echoed_sh
         draft_scores(gains, tf.constant(drafts), post, echo_penalty=3.0),
         [-10 / 5 - 3 * 2 / 4, -3 / 2, -3 / 3 - 3, -4],
     )
+
+
+@pytest.mark.parametrize(
+    ("prefix", "looping"),
+    [
+        ([], set()),
+        ([9] + [5] * 8, set()),
+        ([9] + [5] * 9, {5}),
+        ([3, 4, 5] * 3, set()),
+        ([3, 4, 5] * 3 + [3, 4], {5}),
+        ([*range(3, 13), *range(3, 12)], set()),
+        ([*range(3, 13)] * 2, {3}),
+    ],
+)
+def test_a_cycle_of_subwords_may_not_go_on_after_two_laps_and_eight_repeats(prefix, looping):
+    blocked = Constraints(0, 0, no_loops=True).blocked(np.array([prefix], np.int32), len(prefix))
+    assert set(blocked[0].numpy()) - {PAD, UNKNOWN} == looping

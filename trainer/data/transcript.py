@@ -1,5 +1,6 @@
 """The training turns as they were written, for models that have tokens of their own."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from trainer.data import details, text
 from trainer.data.sentences import Sentences
 from trainer.data.turn_store import TurnStore
 
+_FIGURE = re.compile(r" ?[0-9]+(?:[.,][0-9]+)*")
 _SAMPLE = 1_000_000
 
 
@@ -37,9 +39,9 @@ class Transcript:
         learnable = Sentences(self.learnable, offsets).take(rows).ids.astype(bool)
         pieces = [self.pieces[at] for at in written.ids.tolist()]
         made_up = learnable & (words >= vocabulary_size)
-        made_up[made_up] = [
-            pieces[at].strip() not in details.PLACEHOLDERS for at in np.flatnonzero(made_up)
-        ]
+        made_up[made_up] = details.are_private(
+            [pieces[at].strip().lower() for at in np.flatnonzero(made_up)]
+        )
         return Written(pieces, learnable, words * made_up, written.offsets)
 
 
@@ -58,7 +60,7 @@ def transcribe(
 
     A reply keeps a detail's pseudonym if the turns before it offer that for copying. Otherwise it
     gets the placeholder, and so does a later reply that could only copy from it.
-    A rare link that is not offered gets one too.
+    A rare link that is not offered gets one too, and a rare figure gets other digits.
     """
     kinds = details.kinds_of(
         [pseudonyms.get(at, piece.strip().lower()) for at, piece in enumerate(pieces)]
@@ -70,6 +72,12 @@ def transcribe(
         _like(piece, pseudonyms[at]) if at in pseudonyms else piece.replace(text.DASH, "-")
         for at, piece in enumerate(pieces)
     ]
+    figures = ~learnable & np.array([bool(_FIGURE.fullmatch(piece)) for piece in pieces])[written]
+    for at, word in set(
+        zip(written[figures].tolist(), store.turns.ids[figures].tolist(), strict=True)
+    ):
+        forms[at] = _other_digits(pieces[at], seed=word)
+    learnable |= figures
     reach = np.full(len(store.turns), -1)
     reach[store.replies] = np.minimum(store.depths, history_turns) + 1
     places, shown = np.flatnonzero(private | rare_links), dict[int, int]()
@@ -85,6 +93,12 @@ def transcribe(
     used, ids = np.unique(ids, return_inverse=True)  # Held-out text stays out of it.
     forms = [forms[at] for at in used]
     return Transcript(forms, ids.astype(np.int32), learnable, _is_tokenised(forms, ids[:_SAMPLE]))
+
+
+def _other_digits(figure: str, seed: int) -> str:
+    """A model that is never shown a rare figure does not learn where one ends."""
+    random = np.random.default_rng(seed)
+    return re.sub(r"\d", lambda _: str(random.integers(1, 10)), figure)
 
 
 def _like(piece: str, pseudonym: str) -> str:

@@ -3,21 +3,26 @@
 from functools import reduce
 from typing import NamedTuple
 
+import numpy as np
 import tensorflow as tf
 
 from trainer.data.sentences import END, PAD, UNKNOWN
 
 IMPOSSIBLE = -1e9  # Stands for log 0 and stays finite in sums, in bfloat16 too.
+_LONGEST_LOOP, _LEAST_REPEATED = 24, 8  # In tokens. A number may well have eight digits alike.
 
 
 class Constraints(NamedTuple):
     min_words: int
     no_repeat: int  # No run of this many tokens occurs twice. 0 allows all repeats.
     first_tokens: tf.Tensor | None = None  # [posts, any]; PAD leaves the choice to the model.
+    no_loops: bool = False  # For subwords, whose short runs must be free to repeat.
 
     def blocked(self, prefixes: tf.Tensor, position: tf.Tensor) -> tf.Tensor:
         """[n, position] -> [n, any]: tokens that may not come next. PAD fills the spare places."""
         blocked = self._repeats(prefixes)
+        if self.no_loops:
+            blocked = tf.concat([blocked, _looping(prefixes)], 1)
         for mark in (PAD, UNKNOWN, _only(position < self.min_words, END)):
             blocked = tf.pad(blocked, [(0, 0), (0, 1)], constant_values=mark)
         return blocked
@@ -34,6 +39,15 @@ class Constraints(NamedTuple):
             return completing
         # "i i i" repeats no longer run, but it is a loop all the same.
         return tf.concat([completing, _only(tail[-1] == tail[-2], tail[-1])], 1)
+
+
+def _looping(prefixes: tf.Tensor) -> tf.Tensor:
+    """[n, periods]: the token that would go on with a cycle that has had two laps, or PAD."""
+    periods, back = np.arange(1, _LONGEST_LOOP + 1)[:, None], np.arange(_LONGEST_LOOP)
+    recent = tf.pad(prefixes[:, ::-1], [(0, 0), (0, 2 * _LONGEST_LOOP)])
+    again = recent[:, None, :_LONGEST_LOOP] == tf.gather(recent, back + periods, axis=1)
+    cycles = tf.reduce_all(again | (back >= np.maximum(periods, _LEAST_REPEATED)), 2)
+    return _only(cycles, recent[:, :_LONGEST_LOOP])
 
 
 def block(scores: tf.Tensor, blocked: tf.Tensor) -> tf.Tensor:

@@ -1,4 +1,5 @@
 import random
+import re
 
 import numpy as np
 import pytest
@@ -150,3 +151,10 @@ def test_a_rare_link_becomes_its_placeholder(tmp_path):
 def test_a_reply_of_one_endless_word_is_cut_and_teaches_no_end(tmp_path):
     model = model_of([["Hi", "q" * 20_000]], tmp_path, "data.min_count=1")
     assert learnt(model) == ["q" * 512]
+
+
+def test_a_rare_figure_is_learnt_with_other_digits_that_are_the_same_throughout(tmp_path):
+    model = model_of([[f"Is {n}000 it?", f"Yes {n}000, $1,0{n}0.00"] for n in range(3)], tmp_path)
+    asked = shown(model, model.sequences[0].ids).split("Is ")[1][:4]
+    assert re.fullmatch(rf"Yes {asked}, \$\d,\d{{3}}\.\d\d{{im_end}}", learnt(model)[0])
+    assert "0" not in learnt(model)[0]

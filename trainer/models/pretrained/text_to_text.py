@@ -131,7 +131,7 @@ class PretrainedText(TextToText):
         first_tokens: tf.Tensor | None = None,
     ) -> SearchResult:
         decode = self.config.decode
-        constraints = Constraints(decode.min_words, decode.no_repeat, first_tokens)
+        constraints = Constraints(decode.min_words, decode.no_repeat, first_tokens, no_loops=True)
         return search(step, sampler, constraints, limits, decode.length_bonus)
 
     def _posts_at_once(self, hypotheses: int = 1) -> int:
