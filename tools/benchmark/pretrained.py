@@ -60,6 +60,7 @@ def pretrained_replying(bench: Bench) -> Part:
         "threads": machine.cores(),
         "server": flags.llama_server,
     }
+    options["avx2"] = "avx2" in machine.vector_flags()
     timers: dict[str, Callable[[], Result]] = {
         "rejoinder": partial(bench.measure, "pretrained_replies", "pretrained-replies", **job)
     }

@@ -26,6 +26,7 @@ def llama_cpp(
         port = free.getsockname()[1]
     flags = {"model": file, "host": "127.0.0.1", "port": port, "threads": options["threads"]}
     flags |= {"parallel": _SLOTS, "ctx-size": _SLOTS * _SLOT_TOKENS, "cache-ram": 0}
+    flags["log-file"] = log = Path(model, "llama.log")
     command = [
         options["server"],
         *(part for key in flags for part in (f"--{key}", str(flags[key]))),
@@ -48,6 +49,8 @@ def llama_cpp(
                     direct.open(f"http://127.0.0.1:{port}/health").close()
                     break
                 time.sleep(0.2)
+            if options["avx2"] and "AVX2 = 1" not in log.read_text():
+                raise SystemExit("This llama.cpp is not built for this CPU's AVX2. Build it here.")
             yield generate
         finally:
             server.terminate()
