@@ -22,7 +22,7 @@ def pretrained_training(bench: Bench) -> Part:
     task = partial(bench.task, config="pretrained", history=True)
     run, batches = task("pretrained-prepared", "prepare", *settings), bench.out / "batches.npz"
     bench.measure("pretrained_batches", "pretrained-batches", run=run, file=batches)
-    job = {"model": run / "prepared/backbone", "batches": batches}
+    job: Result = {"model": run / "prepared/backbone", "batches": batches}
     job |= {"seconds": 60 * bench.flags.tuning_minutes, "bfloat16": _has_bfloat16()}
     peers = {
         name: bench.measure_peer("transformers_fit", f"transformers-{at}", {}, **job, **recipe)
