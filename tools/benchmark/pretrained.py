@@ -1,13 +1,12 @@
 """`pretrained` beside Transformers, CTranslate2 and llama.cpp, all with the same base model."""
 
 import shutil
-from collections.abc import Callable
 from functools import partial
-from statistics import median
 
 from tools.benchmark import machine, processes
 from tools.benchmark.bench import Bench
 from tools.benchmark.processes import Result
+from tools.benchmark.replying import Timers, take_turns
 from tools.benchmark.report import Part, Row
 
 _RECIPES = {"LoRA": {"rank": 32, "rate": 1e-3}, "all weights": {"rank": 0, "rate": 1e-4}}
@@ -61,7 +60,7 @@ def pretrained_replying(bench: Bench) -> Part:
         "server": flags.llama_server,
     }
     options["avx2"] = "avx2" in machine.vector_flags()
-    timers: dict[str, Callable[[], Result]] = {
+    timers: Timers = {
         "rejoinder": partial(bench.measure, "pretrained_replies", "pretrained-replies", **job)
     }
     settings = {name: (name, options) for name in engines}
@@ -71,11 +70,7 @@ def pretrained_replying(bench: Bench) -> Part:
         timers[name] = partial(
             bench.measure_peer, "transformers_replies", f"{engine}-{at}", {}, **given
         )
-    turns = [{name: timer() for name, timer in timers.items()} for _ in range(flags.repeats)]
-    medians = {
-        name: timed | {key: median(turn[name][key] for turn in turns) for key in _MEASURES}
-        for name, timed in turns[0].items()
-    }
+    turns, medians = take_turns(timers, flags.repeats)
     return Part(pretrained_replying_rows(medians), {"turns": turns})
 
 

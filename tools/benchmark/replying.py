@@ -22,7 +22,6 @@ Timers = dict[str, Callable[[], Result]]
 
 
 def replying(bench: Bench) -> Part:
-    """The systems take turns, so that a slow spell of the machine falls on all of them."""
     greedy = "--params_override=decode.beam_size=1"
     runs = bench.flags.model_dir or [bench.task("seq2seq", "train_and_eval", greedy)]
     job = {"pairs": bench.corpus["folder"], "seconds": bench.flags.seconds * _SHARE_OF_SECONDS}
@@ -38,12 +37,17 @@ def replying(bench: Bench) -> Part:
         for measure in _MEASURES:
             best = min(tried, key=lambda name: tried[name][measure])
             timers[best] = settings[best]
-    turns = [{name: timer() for name, timer in timers.items()} for _ in range(bench.flags.repeats)]
-    medians = {
+    turns, medians = take_turns(timers, bench.flags.repeats)
+    return Part(replying_rows(medians, ours), {"turns": turns, "ctranslate2": tried})
+
+
+def take_turns(timers: Timers, repeats: int) -> tuple[list[dict[str, Result]], dict[str, Result]]:
+    """Every turn, and each system's medians. A slow spell of the machine falls on all of them."""
+    turns = [{name: timer() for name, timer in timers.items()} for _ in range(repeats)]
+    return turns, {
         name: timed | {key: median(turn[name][key] for turn in turns) for key in _MEASURES}
         for name, timed in turns[0].items()
     }
-    return Part(replying_rows(medians, ours), {"turns": turns, "ctranslate2": tried})
 
 
 def replying_rows(timed: dict[str, Result], ours: list[str]) -> list[Row]:

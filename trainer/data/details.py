@@ -59,6 +59,11 @@ def are_private(words: Sequence[str]) -> np.ndarray:
     return kinds_of(words) > _LINK
 
 
+def written_like(piece: str, pseudonym: str) -> str:
+    """With the space and the capitals of the piece that it replaces."""
+    return " " * piece.startswith(" ") + (pseudonym.upper() if piece.isupper() else pseudonym)
+
+
 def pseudonym(word: str, number: int) -> str:
     """A made-up detail of the same shape and kind, which follows from `number` and that shape."""
     random = np.random.default_rng(number)

@@ -10,6 +10,7 @@ import numpy as np
 
 from trainer.config.schema import DataConfig
 from trainer.data import text
+from trainer.data.details import written_like
 from trainer.data.lexicon import Lexicon
 from trainer.data.lineage import NO_PAIRS, TrainedPairs
 from trainer.data.readers import Corpus
@@ -154,8 +155,7 @@ def disguised(texts: list[str], pseudonyms: Mapping[str, str]) -> list[str]:
     result = list(texts)
     for at, word in enumerate(words):
         if word in pseudonyms:
-            other = pseudonyms[word].upper() if pieces[at].isupper() else pseudonyms[word]
-            pieces[at] = " " * pieces[at].startswith(" ") + other
+            pieces[at] = written_like(pieces[at], pseudonyms[word])
     for row in np.unique(rows.numpy()[[word in pseudonyms for word in words]]).tolist():
         result[row] = "".join(pieces[bounds[row] : bounds[row + 1]]).replace(text.DASH, "-")
     return result

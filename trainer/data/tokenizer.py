@@ -36,9 +36,7 @@ class Tokenizer:
         )
         ids = self.table.lookup(words)
         ids = tf.where(ids < 0, self._unlisted(words), ids)
-        columns = tf.range(tf.size(rows)) - tf.searchsorted(rows, rows)
-        shape = [count, tf.reduce_max(tf.pad(columns, [(0, 1)])) + 1]
-        places = tf.scatter_nd(tf.stack([rows, columns], 1), tf.range(1, tf.size(rows) + 1), shape)
+        places = padded_rows(tf.range(1, tf.size(rows) + 1), rows, count)
         ids, pieces = tf.concat([[PAD], ids], 0), tf.concat([[""], pieces], 0)
         return Encoded(tf.gather(ids, places), tf.gather(pieces, places))
 
@@ -63,6 +61,18 @@ class Format1Tokenizer(Tokenizer):
         return tf.where(
             tf.strings.regex_full_match(words, r"[\pL\pN].*"), self.size + hashes, UNKNOWN
         )
+
+
+def padded_rows(
+    ids: tf.Tensor, rows: tf.Tensor, count: tf.Tensor, in_front: bool = False
+) -> tf.Tensor:
+    """Sorted `rows` say whose each id is. The padding goes in front or behind."""
+    places = tf.range(tf.size(rows))
+    columns = places - tf.searchsorted(rows, rows)
+    width = tf.reduce_max(tf.pad(columns, [(0, 1)])) + 1
+    if in_front:
+        columns = places - tf.searchsorted(rows, rows, "right") + width
+    return tf.scatter_nd(tf.stack([rows, columns], 1), ids, [count, width])
 
 
 def last_turns(conversations: tf.Tensor, count: int, tokens: int) -> list[tf.Tensor]:

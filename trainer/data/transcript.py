@@ -69,7 +69,9 @@ def transcribe(
     learnable = private | (store.turns.ids < vocabulary_size)
     rare_links = ~learnable & (kinds == details.PLACEHOLDERS.index("[link]"))[written]
     forms = [
-        _like(piece, pseudonyms[at]) if at in pseudonyms else piece.replace(text.DASH, "-")
+        details.written_like(piece, pseudonyms[at])
+        if at in pseudonyms
+        else piece.replace(text.DASH, "-")
         for at, piece in enumerate(pieces)
     ]
     figures = ~learnable & np.array([bool(_FIGURE.fullmatch(piece)) for piece in pieces])[written]
@@ -99,10 +101,6 @@ def _other_digits(figure: str, seed: int) -> str:
     """A model that is never shown a rare figure does not learn where one ends."""
     random = np.random.default_rng(seed)
     return re.sub(r"\d", lambda _: str(random.integers(1, 10)), figure)
-
-
-def _like(piece: str, pseudonym: str) -> str:
-    return " " * piece.startswith(" ") + (pseudonym.upper() if piece.isupper() else pseudonym)
 
 
 def _is_tokenised(pieces: list[str], ids: np.ndarray) -> bool:

@@ -10,6 +10,8 @@ from typing import NamedTuple
 import keras
 import tensorflow as tf
 
+from trainer.config.schema import TrainConfig
+
 Schedule = Callable[[tf.Tensor], tf.Tensor | float]
 
 _BETA_1, _BETA_2, _EPSILON = 0.9, 0.98, 1e-8
@@ -138,6 +140,15 @@ class Optimizer:
         weight.assign(
             weight * (1 - update.rate * self.weight_decay) - update.rate * size * direction
         )
+
+
+def likelihood_optimizer(
+    weights: dict[str, tf.Variable], train: TrainConfig, steps: int
+) -> Optimizer:
+    """As the `train.*` settings say."""
+    schedule = warm_then_decay(train.learning_rate, steps, train.warmup)
+    muon = train.optimizer == "muon"
+    return Optimizer(weights, schedule, train.weight_decay, train.clip_norm, muon, "likelihood")
 
 
 def orthogonalised(matrix: tf.Tensor, dtype: str = "float32") -> tf.Tensor:

@@ -42,6 +42,11 @@ class Validation:
     images: dict[str, bytes] = field(default_factory=dict)
 
 
+def lowest_loss(keep: str) -> Callable[[Mapping[str, float], Mapping[str, float]], float]:
+    """The selection metric for `train.keep`. Under "last" all tie, and so the latest wins."""
+    return lambda scalars, first: -scalars["loss"] if keep == "best" else 0.0
+
+
 class BatchSource(Protocol):
     def at(self, step: int) -> Batch: ...
 

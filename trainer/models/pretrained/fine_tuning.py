@@ -1,7 +1,7 @@
 """The one stage: cross-entropy on the replies, which moves only the adapters."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import tensorflow as tf
 
@@ -13,9 +13,9 @@ from trainer.models.pretrained.sequences import TokenSequence
 from trainer.models.pretrained.step import token_log_probs
 from trainer.models.pretrained.subwords import SHIFT
 from trainer.training.inputs import TrainingInputs
-from trainer.training.optimizer import Optimizer, warm_then_decay
+from trainer.training.optimizer import likelihood_optimizer
 from trainer.training.rng import Rng
-from trainer.training.stage import Loss, Stage, Update, Validation, summed
+from trainer.training.stage import Loss, Stage, Update, Validation, lowest_loss, summed
 from trainer.training.steps import measurement
 
 _EPOCHS = 3
@@ -49,17 +49,10 @@ def fine_tuning_stage(
         validation.scalars |= {"loss": loss, "perplexity": math.exp(min(loss, 50))}
         return validation
 
-    def selection_metric(scalars: Mapping[str, float], first: Mapping[str, float]) -> float:
-        return -scalars["loss"] if train.keep == "best" else 0.0
-
-    schedule = warm_then_decay(train.learning_rate, steps, train.warmup)
-    muon = train.optimizer == "muon"
-    optimizer = Optimizer(
-        weights, schedule, train.weight_decay, train.clip_norm, muon, "likelihood"
-    )
+    optimizer = likelihood_optimizer(weights, train, steps)
     every = math.ceil(steps / train.validations)
     given = "likelihood", steps, batches, [Update(losses, optimizer)], validate, every
-    return Stage(*given, selection_metric, patience=train.patience, note=note)
+    return Stage(*given, lowest_loss(train.keep), patience=train.patience, note=note)
 
 
 def validation_batches(held_out: Iterable[TokenSequence], tokens: int) -> SequenceBatches:

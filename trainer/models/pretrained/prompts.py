@@ -5,7 +5,7 @@ import tensorflow as tf
 from trainer.config.schema import Config
 from trainer.data import text
 from trainer.data.sentences import PAD
-from trainer.data.tokenizer import last_of_groups, last_turns
+from trainer.data.tokenizer import last_of_groups, last_turns, padded_rows
 from trainer.models.pretrained.subwords import Subwords
 from trainer.models.pretrained.template import Template
 
@@ -43,14 +43,14 @@ class Prompts:
         ids = tf.concat([openings, ids], 1)
         real = tf.where(ids != PAD)
         rows = tf.gather(owners, real[:, 0])
-        return _table(tf.gather_nd(ids, real), rows, tf.size(posts), in_front=True)
+        return padded_rows(tf.gather_nd(ids, real), rows, tf.size(posts), in_front=True)
 
     def table(self, texts: tf.Tensor, most: int) -> tf.Tensor:
         """[rows, longest]: the last `most` tokens of each text, and then padding."""
         pieces = text.delimited(text.ending(texts, most))
         ids, rows = self.subwords.encode(self.joined(pieces))
         ids, rows = last_of_groups(most, rows, ids, rows)
-        return _table(ids, rows, tf.size(texts), in_front=False)
+        return padded_rows(ids, rows, tf.size(texts))
 
     def joined(self, delimited: tf.Tensor) -> tf.Tensor:
         """Pieces, as `text.delimited` gives them, as a person would type them."""
@@ -64,16 +64,6 @@ class Prompts:
 def trimmed(prompts: tf.Tensor) -> tf.Tensor:
     """Without the padding that only other rows need."""
     return prompts[:, -tf.reduce_max(tf.math.count_nonzero(prompts, 1, dtype=tf.int32)) :]
-
-
-def _table(ids: tf.Tensor, rows: tf.Tensor, count: tf.Tensor, in_front: bool) -> tf.Tensor:
-    """Sorted `rows` say whose each id is. The padding goes in front or behind."""
-    places = tf.range(tf.size(rows))
-    columns = places - tf.searchsorted(rows, rows)
-    width = tf.reduce_max(tf.pad(columns, [(0, 1)])) + 1
-    if in_front:
-        columns = places - tf.searchsorted(rows, rows, "right") + width
-    return tf.scatter_nd(tf.stack([rows, columns], 1), ids, [count, width])
 
 
 def _padded(by_side: tuple[list[int], list[int]]) -> tf.Tensor:

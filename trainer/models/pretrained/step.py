@@ -51,16 +51,10 @@ class LanguageModel:
             [None, sizes.shared_heads, None, sizes.head_size], network.compute_dtype
         )
         cache = [KeysAndValues(part, part)] * sizes.layers
-        self._specs = _Read(
-            cache,
-            tf.TensorSpec([None, None], tf.bool),
-            tf.TensorSpec([None, None], tf.int32),
-            tf.TensorSpec([None, None, sizes.vocabulary_size]),
-        )
-        signature = [self._specs.guesses, self._specs.visible, cache]
+        ids, visible = (tf.TensorSpec([None, None], dtype) for dtype in (tf.int32, tf.bool))
         self._run: Callable[..., tuple[tf.Tensor, list[KeysAndValues]]] = tf.function(
             lambda ids, visible, cache: network(tf.maximum(ids - SHIFT, 0), visible, cache),
-            input_signature=signature,
+            input_signature=[ids, visible, cache],
             autograph=False,
         )
 

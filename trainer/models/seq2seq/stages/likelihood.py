@@ -1,7 +1,7 @@
 """The maximum-likelihood stage: cross-entropy, a planner's ELBO and a copy gate's loss."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -16,9 +16,9 @@ from trainer.models.seq2seq.generator import EncoderOutput, Generator, previous_
 from trainer.models.seq2seq.planner import Gaussian
 from trainer.models.seq2seq.stages.word_dropout import WordDropout
 from trainer.training.inputs import TrainingInputs
-from trainer.training.optimizer import Optimizer, warm_then_decay
+from trainer.training.optimizer import likelihood_optimizer
 from trainer.training.rng import Rng
-from trainer.training.stage import Loss, Stage, Update, Validation, summed
+from trainer.training.stage import Loss, Stage, Update, Validation, lowest_loss, summed
 from trainer.training.steps import measurement
 
 _ACTIVE_UNIT_NATS = 0.01
@@ -68,18 +68,7 @@ def likelihood_stage(
         validation.scalars |= means
         return validation
 
-    def selection_metric(scalars: Mapping[str, float], first: Mapping[str, float]) -> float:
-        return -scalars["loss"] if train.keep == "best" else 0.0
-
-    schedule = warm_then_decay(train.learning_rate, steps, train.warmup)
-    optimizer = Optimizer(
-        named_weights(model),
-        schedule,
-        train.weight_decay,
-        train.clip_norm,
-        train.optimizer == "muon",
-        name="likelihood",
-    )
+    optimizer = likelihood_optimizer(named_weights(model), train, steps)
     every = len(batches) * math.ceil(epochs / train.validations)
     return Stage(
         "likelihood",
@@ -88,7 +77,7 @@ def likelihood_stage(
         [Update(losses, optimizer)],
         validate,
         every,
-        selection_metric,
+        lowest_loss(train.keep),
         patience=train.patience,
     )
 
