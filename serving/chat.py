@@ -30,6 +30,7 @@ def parse_flags(argv: list[str] | None = None) -> argparse.Namespace:
 
     add = parser.add_argument_group("output").add_argument
     add("--facts", action="store_true", help="add the triples that a reply copied from")
+    add("--confidence", action="store_true", help="add the confidence, and whether it declined")
     add("--suggest", action="store_true", help="give up to three different replies")
     add("--list_topics", action="store_true", help="list the model's topics, and exit")
 
@@ -45,6 +46,8 @@ def parse_flags(argv: list[str] | None = None) -> argparse.Namespace:
     flags.steering = Steering(*(getattr(flags, name) for name in Steering._fields))
     if flags.suggest and (flags.facts or flags.steering != Steering()):
         parser.error("--suggest makes its own choices: drop --facts and the steering flags")
+    if flags.suggest and flags.confidence:
+        parser.error("suggestions have no confidence: drop --suggest or --confidence")
     return flags
 
 
@@ -76,7 +79,7 @@ def main(argv: list[str] | None = None) -> None:
     model = open_model(flags)
     if flags.steering != Steering():
         model.check(flags.steering)
-    session = ChatSession(model, flags.steering, flags.facts, flags.suggest)
+    session = ChatSession(model, flags.steering, flags.facts, flags.suggest, flags.confidence)
     if flags.list_topics:
         print(list_topics(model))
     elif flags.post:

@@ -1,11 +1,12 @@
 """Turning posts into printed replies: from a pipe, or in a terminal."""
 
 import io
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from serving.errors import ServingError
-from serving.model import Model, Steering
+from serving.model import Model, Reply, Steering
 from serving.posts import Post
 
 _COMMANDS = {"/temperature": float, "/topic": int, "/first_word": str, "/max_words": int}
@@ -18,6 +19,7 @@ _HELP = """/new                 start a new conversation
 /facts               show or hide the facts that replies copy from
 /quit                leave (or Ctrl-D)
 A setting without a value goes back to the model's own choice."""
+_BREAKS = re.compile(r"[\t\n\v\f\r\x1c-\x1e\x85\u2028\u2029]+")  # Tabs, and `splitlines`' breaks.
 
 
 @dataclass
@@ -28,25 +30,19 @@ class ChatSession:
     steering: Steering
     facts: bool = False
     suggest: bool = False
+    confidence: bool = False
     turns: int = 0
     conversation: list[str] = field(default_factory=list)
 
     def answer(self, posts: Sequence[Post]) -> list[list[str]]:
-        """For each post: its reply and then any facts, or its suggestions."""
-        # Each turn gets its own seed, however the input happens to be cut into batches.
-        seed = (self.steering.seed or 0) + self.turns
-        self.turns += len(posts)
+        """For each post, its columns: the reply and what was asked for, or the suggestions."""
         if self.suggest:
             return [[first, *filter(None, rest)] for first, *rest in self.model.suggest(posts)]
-        if self.steering != Steering():
-            replies = self.model.generate(posts, self.steering._replace(seed=seed))
-        else:
-            replies = self.model.explain(posts) if self.facts else self.model.reply(posts)
-        return [[r.text, "; ".join(r.triples)] if self.facts else [r.text] for r in replies]
+        return list(map(self._columns, self._replies(posts)))
 
     def print_lines(self, posts: Sequence[str]) -> None:
-        for fields in self.answer(posts):
-            print(*fields, sep="\t", flush=True)
+        for columns in self.answer(posts):
+            print(*(_BREAKS.sub(" ", column) for column in columns), sep="\t", flush=True)
 
     def talk(self) -> None:
         import readline  # Gives input() line editing and history.
@@ -89,11 +85,41 @@ class ChatSession:
         self.steering, self.suggest = steering, False
         return f"{command[1:]}: {text or 'the model picks'}"
 
+    def _replies(self, posts: Sequence[Post]) -> list[Reply]:
+        # Each turn gets its own seed, however the input happens to be cut into batches.
+        seed = (self.steering.seed or 0) + self.turns
+        self.turns += len(posts)
+        if self.steering != Steering():
+            return self.model.generate(posts, self.steering._replace(seed=seed))
+        return self.model.explain(posts) if self.facts else self.model.reply(posts)
+
+    def _columns(self, reply: Reply) -> list[str]:
+        columns = [reply.text]
+        if self.facts:
+            columns.append("; ".join(reply.triples))
+        if self.confidence:
+            columns.append("" if reply.confidence is None else f"{reply.confidence:.4f}")
+            columns.append("true" if reply.declined else "false")
+        return columns
+
+    def _lines(self, reply: Reply) -> Iterator[str]:
+        yield f"(declined) {reply.text}".rstrip() if reply.declined else reply.text
+        if self.facts and reply.triples:
+            yield f"facts: {'; '.join(reply.triples)}"
+        if reply.confidence is not None:
+            yield f"confidence: {reply.confidence:.2f}"
+
     def _turn(self, post: str) -> str:
-        [[reply, *rest]] = self.answer([[*self.conversation, post]])
-        self.conversation += [post, reply]
-        indent = "     " if self.suggest else "     facts: "
-        return "\n".join([f"bot> {reply}", *(indent + line for line in rest if line)])
+        posts = [[*self.conversation, post]]
+        if self.suggest:
+            [suggestions] = self.model.suggest(posts)
+            said, lines = suggestions[0], [*filter(None, suggestions)] or ["(no suggestion)"]
+        else:
+            [reply] = self._replies(posts)
+            said, lines = "" if reply.declined else reply.text, [*self._lines(reply)]
+        if said:  # A post without a reply is left out too, so that the speakers still alternate.
+            self.conversation += [post, said]
+        return "bot> " + "\n".join(lines).replace("\n", "\n     ")
 
 
 def list_topics(model: Model) -> str:

@@ -17,8 +17,9 @@ MAX_INT32 = 2**31 - 1
 
 class Card(NamedTuple):
     """A model's description of itself. `topics` holds each topic's key words, `knowledge` is
-    whether replies can copy from triples, `explains` whether it has the `explain` signature, and
-    `history_turns` how many turns before the last it reads."""
+    whether replies can copy from triples, `explains` whether it has the `explain` signature,
+    `history_turns` how many turns before the last it reads, and `min_confidence` the confidence
+    below which it declines a post."""
 
     name: str
     topics: list[str]
@@ -27,6 +28,7 @@ class Card(NamedTuple):
     max_words: int
     explains: bool = False
     history_turns: int = 0
+    min_confidence: float = 0.0
 
     @classmethod
     def parse(cls, card: bytes) -> Self:
@@ -45,12 +47,17 @@ class Steering(NamedTuple):
 
 
 class Reply(NamedTuple):
-    """`topic` is -1 without one. Each of `triples` reads "head, Relation, tail"."""
+    """`topic` is -1 without one. Each of `triples` reads "head, Relation, tail".
+
+    `confidence` is the share of validation posts on which the model was less sure, or None from an
+    older export. If `declined`, `text` is the fallback and `log_prob` is the withheld reply's."""
 
     text: str
     log_prob: float
     topic: int = -1
     triples: tuple[str, ...] = ()
+    confidence: float | None = None
+    declined: bool = False
 
 
 class Score(NamedTuple):
@@ -115,7 +122,8 @@ class Model(ABC):
         return self._generate(posts, steering, seeds)
 
     def suggest(self, posts: Sequence[Post]) -> list[list[str]]:
-        """Three texts for each post: its reply, then two others, empty where none is good."""
+        """Three texts for each post: its reply, then two others, empty where none is good.
+        All are empty for a declined post."""
         rows = self._rows("suggest", {"post": encode_posts(posts)})
         return [[reply.decode() for reply in row["replies"]] for row in rows]
 
@@ -166,14 +174,18 @@ class Model(ABC):
         return self._replies("generate", inputs | {"post": encode_posts(posts), "seed": seeds})
 
     def _replies(self, signature: str, inputs: Columns) -> list[Reply]:
-        return [
-            Reply(row["reply"].decode(), row["log_prob"], row.get("topic", -1), _triples(row))
-            for row in self._rows(signature, inputs)
-        ]
+        return list(map(_reply, self._rows(signature, inputs)))
 
     def _rows(self, signature: str, inputs: Columns) -> list[dict[str, Any]]:
         return to_rows(self.predict(signature, inputs)) if count_rows(inputs) else []
 
 
-def _triples(row: dict[str, Any]) -> tuple[str, ...]:
-    return tuple(row["triples"].decode().split("; ")) if row.get("triples") else ()
+def _reply(row: dict[str, Any]) -> Reply:
+    return Reply(
+        text=row["reply"].decode(),
+        log_prob=row["log_prob"],
+        topic=row.get("topic", -1),
+        triples=tuple(row["triples"].decode().split("; ")) if row.get("triples") else (),
+        confidence=row.get("confidence"),
+        declined=row.get("declined", False),
+    )

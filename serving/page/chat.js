@@ -90,7 +90,12 @@ async function reply(post, firstWord) {
 }
 
 function showTurn(post, answer, suggestions) {
-  const parts = [element("p", "post", post), element("p", "reply", answer.reply)];
+  const parts = [element("p", "post", post)];
+  if (answer.reply) parts.push(element("p", "reply", answer.reply));
+  if (answer.confidence !== undefined) {
+    const label = answer.declined ? "Declined, confidence" : "Confidence";
+    parts.push(element("p", "confidence", `${label} ${answer.confidence.toFixed(2)}`));
+  }
   if (answer.topic >= 0) {
     parts.push(element("p", "note", `Topic ${answer.topic}: ${card.topics[answer.topic]}`));
   }
@@ -114,7 +119,8 @@ async function send() {
   const post = postOf([...earlier, turn]);
   const [answer, suggestions] = await Promise.all([reply(post, firstWord), predict("suggest", { post })]);
   if (earlier !== conversation) return; // A new one was started meanwhile.
-  conversation.push(turn, answer.reply);
+  // A post without a reply is left out too, so that the speakers still alternate.
+  if (answer.reply && !answer.declined) conversation.push(turn, answer.reply);
   showTurn(turn, answer, suggestions);
   // The post stays in its box until it is answered, so that an error loses nothing.
   if ($("post").value === typed) $("post").value = "";

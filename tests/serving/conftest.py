@@ -6,8 +6,8 @@ from tests.serving.running import running
 
 @pytest.fixture(scope="session")
 def parrots(tmp_path_factory):
-    """SavedModels that start their replies with their names. `two` lacks `explain`, and only
-    `three` reads earlier turns."""
+    """SavedModels that start their replies with their names. `two` lacks `explain` and confidence,
+    and only `three` reads earlier turns."""
     folder = tmp_path_factory.mktemp("parrots")
     for mark in ("one", "two"):
         export_parrot(folder / mark, mark, explains=mark == "one")

@@ -92,7 +92,7 @@ def check_in_cpp(export, posts=POSTS):
         expected = model.predict(signature, inputs)
         assert results[signature].keys() == expected.keys()
         for name, column in results[signature].items():
-            if name == "log_prob":
+            if name in ("log_prob", "confidence"):
                 np.testing.assert_allclose(column, expected[name], atol=1e-3)
             else:
                 assert column == expected[name], (signature, name, column, expected[name])

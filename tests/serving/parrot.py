@@ -12,16 +12,34 @@ from serving.protos import predict_request
 TOPICS = ["tea, cup, milk", "<i>rain</i>, cloud"]
 FIRST_WORDS = ["", "well", "no"]
 FACTS = ("glass, HasProperty, fragile", "glass, MadeOf, <b>sand</b>")
+FALLBACK = "Sorry.\r\nAsk\ta person."
 TEXT, FLOAT, INT = (tf.TensorSpec([None], dtype) for dtype in (tf.string, tf.float32, tf.int32))
 
 
 class Parrot(tf.Module):
     """Replies "<mark>: <post>". The post "slow" takes a while, "stuck" ten minutes, and "fail"
-    fails. Without `explains` it is an older export, in which `generate` gives the same reply as
-    `serving_default` only to a post that starts with "same"."""
+    fails. A last turn of "unsure" is declined with no fallback, and "lost" with `FALLBACK`.
+
+    Without `explains` it is an older export, which has no confidence, and in which `generate` gives
+    the same reply as `serving_default` only to a post that starts with "same"."""
 
     def __init__(self, mark, explains, history_turns):
         self.mark, self.explains, self.history_turns = tf.Variable(mark), explains, history_turns
+
+    def declined(self, post):
+        return tf.strings.regex_full_match(post, "(.*\x1e)?(unsure|lost)") & self.explains
+
+    def outputs(self, post, reply):
+        outputs = {"reply": reply, "log_prob": self.log_prob(post)}
+        if not self.explains:
+            return outputs
+        declined = self.declined(post)
+        fallback = tf.where(tf.strings.regex_full_match(post, ".*lost"), FALLBACK, "")
+        return outputs | {
+            "reply": tf.where(declined, fallback, reply),
+            "confidence": tf.where(declined, 0.0, 0.75),
+            "declined": declined,
+        }
 
     def echo(self, post):
         tf.debugging.Assert(tf.reduce_all(post != "fail"), [post])
@@ -35,7 +53,7 @@ class Parrot(tf.Module):
 
     @tf.function(input_signature=[TEXT], autograph=False)
     def serving_default(self, post):
-        return {"reply": self.echo(post), "log_prob": self.log_prob(post)}
+        return self.outputs(post, self.echo(post))
 
     def triples(self, post):
         return tf.where(tf.strings.regex_full_match(post, ".*glass.*"), "; ".join(FACTS), "")
@@ -55,9 +73,8 @@ class Parrot(tf.Module):
             "first=" + first_word,
         ]
         reply, same = self.echo(post), tf.strings.regex_full_match(post, "same.*")
-        return {
-            "reply": tf.where(same, reply, tf.strings.join([reply, *settings], " ")),
-            "log_prob": self.log_prob(post),
+        reply = tf.where(same, reply, tf.strings.join([reply, *settings], " "))
+        return self.outputs(post, reply) | {
             "topic": tf.maximum(topic, 0),
             "triples": self.triples(post),
         }
@@ -65,7 +82,8 @@ class Parrot(tf.Module):
     @tf.function(input_signature=[TEXT], autograph=False)
     def suggest(self, post):
         others = [tf.where(post == "thanks", "", post + end) for end in "!?"]
-        return {"replies": tf.stack([post + ".", *others], axis=1)}
+        replies = tf.stack([post + ".", *others], axis=1)
+        return {"replies": tf.where(self.declined(post)[:, None], "", replies)}
 
     @tf.function(input_signature=[TEXT, TEXT], autograph=False)
     def score(self, post, reply):
@@ -79,7 +97,7 @@ class Parrot(tf.Module):
             "knowledge": True,
             "temperature": 0.5,
             "max_words": 20,
-        } | ({"explains": True} if self.explains else {})
+        } | ({"explains": True, "min_confidence": 0.25} if self.explains else {})
         card |= {"history_turns": self.history_turns} if self.history_turns else {}
         return {
             "known": tf.reduce_any(first_word[:, None] == FIRST_WORDS, axis=1),

@@ -22,6 +22,21 @@ def model(parrots):
     return SavedModel(str(parrots / "one"))
 
 
+@pytest.fixture(scope="module")
+def older(parrots):
+    return SavedModel(str(parrots / "two"))
+
+
+@pytest.fixture
+def talk(monkeypatch, capsys):
+    def run(session, *typed):
+        monkeypatch.setattr(sys, "stdin", io.StringIO("\n".join(typed)))
+        session.talk()
+        return capsys.readouterr().out.split("you> ")[1:-1]
+
+    return run
+
+
 @pytest.fixture
 def say(server, capsys):
     def run(*flags):
@@ -91,12 +106,52 @@ def test_facts_follow_the_same_reply(say, steering):
     assert facts == "glass, HasProperty, fragile; glass, MadeOf, <b>sand</b>\n"
 
 
-def test_an_older_export_gives_facts_only_for_its_own_reply(parrots):
-    replies = SavedModel(str(parrots / "two")).explain(["glass", "same glass"])
+def test_an_older_export_gives_facts_only_for_its_own_reply(older):
+    replies = older.explain(["glass", "same glass"])
     assert [(r.text, r.triples) for r in replies] == [
         ("two: glass", ()),
         ("two: same glass", FACTS),
     ]
+
+
+def test_an_older_export_has_no_confidence(older, talk):
+    assert older.card().min_confidence == 0
+    session = ChatSession(older, Steering(), confidence=True)
+    assert session.answer(["unsure"]) == [["two: unsure", "", "false"]]
+    assert talk(session, "unsure") == ["bot> two: unsure\n"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        (["unsure"], ""),
+        (["unsure", "--suggest"], ""),
+        (["lost"], "Sorry. Ask a person."),
+        (["lost", "--facts", "--confidence"], "Sorry. Ask a person.\t\t0.0000\ttrue"),
+        (["hi", "--confidence"], "one: hi\t0.7500\tfalse"),
+        (["a\tb\u2028c", "--suggest"], "a b c.\ta b c!\ta b c?"),
+    ],
+)
+def test_any_reply_keeps_to_its_line_and_column(say, arguments, expected):
+    assert say(*arguments) == expected + "\n"
+
+
+def test_a_terminal_shows_declined_posts_and_leaves_them_out_of_the_conversation(model, talk):
+    session = ChatSession(model, Steering())
+    assert talk(session, "hi", "unsure", "lost") == [
+        "bot> one: hi\n     confidence: 0.75\n",
+        "bot> (declined)\n     confidence: 0.00\n",
+        "bot> (declined) Sorry.\r\n     Ask\ta person.\n     confidence: 0.00\n",
+    ]
+    session.suggest = True
+    assert talk(session, "unsure", "a") == ["bot> (no suggestion)\n", "bot> a.\n     a!\n     a?\n"]
+    assert session.conversation == ["hi", "one: hi", "a", "a."]
+
+
+def test_suggestions_have_no_confidence(say, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        say("--suggest", "--confidence", "hi")
+    assert "drop --suggest or --confidence" in capsys.readouterr().err
 
 
 def test_empty_suggestions_are_skipped(say):

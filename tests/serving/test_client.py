@@ -11,7 +11,7 @@ from grpc import StatusCode
 
 from serving.client import Client, ServingError, Steering, Tls
 from serving.saved_model import SavedModel
-from tests.serving.parrot import FACTS
+from tests.serving.parrot import FACTS, FALLBACK
 from tests.serving.running import running
 
 
@@ -26,6 +26,16 @@ def test_the_server_answers_as_the_model_does(server, parrots):
         assert client.card() == local.card()
         assert [reply.triples for reply in client.generate(["glass", "tea"])] == [FACTS, ()]
         assert client.reply([]) == []
+
+
+def test_replies_carry_confidence_and_declined(server):
+    with Client(server.address) as client:
+        assert client.card().min_confidence == 0.25
+        for method in (client.reply, client.explain, client.generate):
+            assert [(r.text, r.confidence, r.declined) for r in method(["same", "lost"])] == [
+                ("one: same", 0.75, False),
+                (FALLBACK, 0, True),
+            ]
 
 
 def test_the_client_and_chat_need_no_tensorflow(server):

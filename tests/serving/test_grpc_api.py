@@ -40,8 +40,14 @@ def declaring(rows, text=b"a"):
 
 
 def test_predict_names_the_version_and_signature(channel):
-    response = predict(channel, post=tensor(["hi", "né"]))
-    assert values(response) == {"reply": [b"one: hi", "one: né".encode()], "log_prob": [-2, -3]}
+    response = predict(channel, post=tensor(["hi", "né", "unsure"]))
+    assert values(response) == {
+        "reply": [b"one: hi", "one: né".encode(), b""],
+        "log_prob": [-2, -3, -6],
+        "confidence": [0.75, 0.75, 0],
+        "declined": [False, False, True],
+    }
+    assert response.outputs["declined"].bool_val == [False, False, True]
     assert response.model_spec.version.value == 10
     assert response.model_spec.signature_name == "serving_default"
 

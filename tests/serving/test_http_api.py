@@ -9,7 +9,11 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.serving.running import PREDICT, running
 
 ROW = {"post": "a", "temperature": 1, "seed": 2, "max_words": 3, "topic": -1, "first_word": ""}
-REPLY = {"reply": "one: hi", "log_prob": -2}
+REPLY = {"reply": "one: hi", "log_prob": -2, "confidence": 0.75, "declined": False}
+
+
+def columns(row, **changes):
+    return {name: [value] for name, value in (row | changes).items()}
 
 
 def generate(**changes):
@@ -21,14 +25,20 @@ def generate(**changes):
     [
         ({"instances": ["hi", "hi"]}, {"predictions": [REPLY, REPLY]}),
         ({"instances": [{"post": "hi"}]}, {"predictions": [REPLY]}),
-        ({"inputs": ["hi"]}, {"outputs": {"reply": ["one: hi"], "log_prob": [-2]}}),
-        ({"inputs": {"post": ["好"]}}, {"outputs": {"reply": ["one: 好"], "log_prob": [-3]}}),
+        ({"inputs": ["hi"]}, {"outputs": columns(REPLY)}),
+        ({"inputs": {"post": ["好"]}}, {"outputs": columns(REPLY, reply="one: 好", log_prob=-3)}),
         ({"signature_name": "suggest", "instances": ["a"]}, {"predictions": [["a.", "a!", "a?"]]}),
         ({"signature_name": "suggest", "inputs": ["a"]}, {"outputs": [["a.", "a!", "a?"]]}),
     ],
 )
 def test_row_and_column_forms(server, body, expected):
     assert server.fetch(PREDICT, body) == (200, expected)
+
+
+def test_declined_is_a_json_boolean(server):
+    answered, declined = server.fetch(PREDICT, {"instances": ["hi", "unsure"]})[1]["predictions"]
+    assert answered["declined"] is False
+    assert declined["declined"] is True
 
 
 def test_numbers_reach_a_named_version(server):
@@ -104,6 +114,7 @@ def test_status_and_metadata_have_tf_servings_shape(server):
     assert answer["model_spec"]["version"] == "10"
     signatures = answer["metadata"]["signature_def"]["signature_def"]
     assert signatures["serving_default"]["inputs"]["post"]["dtype"] == "DT_STRING"
+    assert signatures["serving_default"]["outputs"]["declined"]["dtype"] == "DT_BOOL"
 
 
 def test_metrics_count_requests(server):

@@ -60,6 +60,12 @@ def test_empty_suggestions_are_skipped(chat):
     expect(chat.locator(".suggestion")).to_have_text(["thanks."])
 
 
+def test_a_declined_post_gets_a_note_and_no_empty_bubble(chat):
+    send(chat, "unsure")
+    expect(chat.locator(".confidence")).to_have_text("Declined, confidence 0.00")
+    expect(chat.locator(".reply, .suggestions")).to_have_count(0)
+
+
 def test_an_older_export_shows_facts_only_for_its_own_reply(page, parrots, tmp_path):  # noqa: F811
     publish(parrots / "two", tmp_path, 1)
     with running(f"--model_base_path={tmp_path}") as server:
