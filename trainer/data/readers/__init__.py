@@ -1,5 +1,6 @@
 """Reads conversations, triples and word vectors from files as people have them."""
 
+from trainer.data.readers.answers import read_answers
 from trainer.data.readers.corpus import Corpus, FileReport
 from trainer.data.readers.discovery import fingerprint, input_files
 from trainer.data.readers.options import ReadOptions, TripleOptions
@@ -18,6 +19,7 @@ __all__ = [
     "Turn",
     "fingerprint",
     "input_files",
+    "read_answers",
     "read_labelled_triples",
     "read_triples",
     "read_vectors",

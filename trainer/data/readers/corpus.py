@@ -32,28 +32,28 @@ class Corpus:
     """Streams the conversations of a file, folder, archive or glob; "" is the default corpus.
 
     After iteration, `files` says what was read, `ignored` which files were not, and `dropped`
-    counts what in the files was not a turn.
+    counts what in the files was not a turn. Messages name options by the config's `section`.
     """
 
-    def __init__(self, path: str, options: ReadOptions) -> None:
+    def __init__(self, path: str, options: ReadOptions, section: str = "data") -> None:
         self._path = path or chitchat.installed_path()
         self._options = options if path else ReadOptions(format="chitchat")
-        sources, ignored = list_files(self._path, self._options.encoding, "data")
+        sources, ignored = list_files(self._path, self._options.encoding, section)
         aside = formats.companions(sources) | formats.schemas(sources) | apps.attachments(sources)
         # JSON beside the chats is part of the fingerprint, even where it holds no dialogues.
         kept = [s for s in sources if s.name not in aside or s.suffix == ".json"]
         refuse_unsupported(source for source in kept if source.suffix != ".parquet")
-        self._fingerprinted = formats.parts(kept, self._options.format)
+        self._fingerprinted = formats.parts(kept, self._options.format, section)
         dialogues = [part for part in self._fingerprinted if part.sources[0].name not in aside]
-        self._parts = formats.refined(dialogues, self._options.format)
+        self.parts = formats.refined(dialogues, self._options.format)
         self.ignored: list[str] = sorted([*ignored, *aside])
         self.files: list[FileReport] = []
         self.dropped: Counter[str] = Counter()
 
     def __iter__(self) -> Iterator[Conversation]:
         self.files, self.dropped = [], Counter()
-        for part in self._parts:
-            yield from self._read(part)
+        for part in self.parts:
+            yield from self.read(part)
         if not any(report.conversations for report in self.files):
             counts = ", ".join(f"{count} {reason}" for reason, count in self.dropped.items())
             raise InputError(
@@ -61,7 +61,8 @@ class Corpus:
                 "Check that it is the right path."
             )
 
-    def _read(self, part: formats.Part) -> Iterator[Conversation]:
+    def read(self, part: formats.Part) -> Iterator[Conversation]:
+        """The conversations of one of `parts`."""
         named = split_of(apps.split_names(part.format, part.sources[0]))
         counts: Counter[str | None] = Counter()
         context = ReadContext(self._options, self.dropped)

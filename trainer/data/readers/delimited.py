@@ -21,15 +21,26 @@ csv.field_size_limit(limits.LINE_CHARACTERS)
 
 
 def delimited_rows(source: Source, options: FileOptions, columns: Columns) -> Iterator[Row]:
-    if options.quotes not in ("auto", "csv", "literal"):
-        raise InputError(f"{source.section}.quotes must be auto, csv or literal.")
     delimiter = _delimiter(source, options, columns)
-    quoted = options.quotes == "csv" or (
-        options.quotes == "auto" and (delimiter != "\t" or _has_quoted_cells(source))
-    )
-    if quoted:
+    if _is_quoted(source, options, delimiter):
         return _quoted_rows(source, delimiter)
     return enumerate((line.split(delimiter) for line in source.lines()), 1)
+
+
+def undivided_rows(source: Source, options: FileOptions) -> Iterator[Row]:
+    """The rows of a file with one column. Outside .csv and .tsv, quotation marks are text."""
+    is_table = source.suffix in (".csv", ".tsv") or options.quotes == "csv"
+    if _is_quoted(source, options, "," if source.suffix == ".csv" else "\t") and is_table:
+        return _quoted_rows(source, "\0")  # No text holds this delimiter.
+    return enumerate(([line] for line in source.lines()), 1)
+
+
+def _is_quoted(source: Source, options: FileOptions, delimiter: str) -> bool:
+    if options.quotes not in ("auto", "csv", "literal"):
+        raise InputError(f"{source.section}.quotes must be auto, csv or literal.")
+    return options.quotes == "csv" or (
+        options.quotes == "auto" and (delimiter != "\t" or _has_quoted_cells(source))
+    )
 
 
 def _parse(lines: Iterable[str], delimiter: str, strict: bool) -> Any:

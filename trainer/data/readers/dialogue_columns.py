@@ -101,5 +101,6 @@ def column_remedy(source: Source) -> str:
     return (
         f"For one pair a row, add {source.override(post_column='NAME', reply_column='NAME')}. For "
         f"one message a row, add {source.override(speaker_column='NAME', text_column='NAME')}, "
-        "with data.conversation_column and data.time_column if the file has those."
+        f"with {source.key('conversation_column')} and {source.key('time_column')} if the file "
+        "has those."
     )

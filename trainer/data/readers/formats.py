@@ -90,9 +90,9 @@ def schemas(sources: list[Source]) -> set[str]:
     return {source.name for source in sources if source.filename in described}
 
 
-def parts(sources: list[Source], chosen: str) -> list[Part]:
+def parts(sources: list[Source], chosen: str, section: str) -> list[Part]:
     if chosen not in ("auto", *READERS):
-        raise InputError(f"data.format: {chosen!r} is not one of auto, {', '.join(READERS)}.")
+        raise InputError(f"{section}.format: {chosen!r} is not one of auto, {', '.join(READERS)}.")
     paired = list(_pairs(sources)) if chosen in ("auto", "cornell", "parallel") else []
     taken = {source.name for part in paired for source in part.sources}
     single = [_single(source, chosen) for source in sources if source.name not in taken]
@@ -152,7 +152,7 @@ def _single(source: Source, chosen: str) -> Part:
         raise source.error(
             "is one of two files that are read together, such as "
             f"{example if name == 'cornell' else 'train.src and train.tgt'}. "
-            "Give --data a folder or glob that holds both."
+            f"Give --{source.section} a folder or glob that holds both."
         )
     return Part(name, (source,))
 

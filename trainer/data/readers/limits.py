@@ -8,6 +8,8 @@ YAML_DEPTH = 50
 ARCHIVE_DEPTH = 3
 EXPANSION = 200  # Real text packs 3 to 30 times.
 FREE_BYTES = 32 * 2**20  # What all the files under one path may unpack to beyond that.
+ANSWERS = 200_000  # Different ones, under one path.
+ANSWER_CHARACTERS = 4_000
 NAME_CHARACTERS = 200  # Of a column, file or word. Normalising Unicode is quadratic at worst.
 
 

@@ -30,7 +30,7 @@ class MessageLog:
 
     def __init__(self, context: ReadContext, source: Source) -> None:
         if context.options.silence_hours < 0:
-            raise InputError("data.silence_hours must be 0 or more.")
+            raise InputError(f"{source.key('silence_hours')} must be 0 or more.")
         self.times = TimeColumn(source, context.options.date_order)
         self.is_tree = False  # Outside delimited chats, a message with no link starts its own.
         self.is_help_desk = False  # Whoever opens a chat is the customer, unless they are staff.

@@ -28,7 +28,8 @@ class TimeColumn:
     def timeline(self, written: list[str], chats: np.ndarray) -> Timeline:
         """`chats` numbers each message's chat, and never decreases."""
         if self.date_order not in ("auto", *times.DATE_ORDERS):
-            raise InputError(f"data.date_order must be auto, {', '.join(times.DATE_ORDERS)}.")
+            orders = ", ".join(times.DATE_ORDERS)
+            raise InputError(f"{self.source.key('date_order')} must be auto, {orders}.")
         readings = self._readings(written)
         if self.is_sorted:
             return Timeline(np.arange(len(written)), readings[0])

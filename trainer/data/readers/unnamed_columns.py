@@ -26,7 +26,7 @@ def guess(source: Source, table: Table, known: Columns, options: ReadOptions) ->
         raise source.error(
             "is not in a known format: each line holds just one piece of text. Give post and reply "
             "a column each, or see docs/formats.md. If it is one of two parallel files or holds "
-            "no dialogues, give --data a folder or glob that matches the right files."
+            f"no dialogues, give --{source.section} a folder or glob that matches the right files."
         )
     filled = [0, 1] if width == 2 else table.filled_columns()
     rows = [[cells[index] for index in filled] for cells in table.sample]
@@ -63,7 +63,7 @@ def guess(source: Source, table: Table, known: Columns, options: ReadOptions) ->
 def unclear(source: Source, table: Table) -> InputError:
     return source.error(
         f"cannot tell what the columns {table.first_row()} hold. {column_remedy(source)} If the "
-        "first row is no header, give letters for names, and add data.header_row=0."
+        f"first row is no header, give letters for names, and add {source.key('header_row')}=0."
     )
 
 
@@ -76,7 +76,7 @@ def refuse_speakers(source: Source, table: Table, post: int, reply: int) -> None
     if len(labels) > 2 and recur and _mostly([bool(_NAME.fullmatch(label)) for label in labels]):
         flag = source.override(speaker_column=table.name(post), text_column=table.name(reply))
         if not table.header:
-            flag += ",data.header_row=0"
+            flag += f",{source.key('header_row')}=0"
             flag += f" (or 1, if {table.first_row()} is a header)" if has_header else ""
         raise source.error(
             f"column {table.name(post)} looks like speakers, {sorted(set(labels))[:4]}, and not "
