@@ -109,6 +109,7 @@ REFUSED = [
     ("a.csv", "question\nWhere is it?\n", {}, "a customer's"),
     ("a.json", '["Yes", ["No"]]', {}, "is not an answer"),
     ("a.txt", "Customer: Hi\nAgent: Hello\n", {}, "a customer's"),
+    ("a.txt", "Q: Why?\nA: Because.\n", {}, "a customer's"),
     ("a.tsv", PEERS, {}, "data.reply_as"),
     ("a.tsv", ROLES, {"reply_as": "customer"}, "holds no answers"),
     ("a.tsv", ROLES, {"reply_column": "text"}, "answers.speaker_column"),

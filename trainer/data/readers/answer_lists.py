@@ -31,7 +31,8 @@ _BESIDE = names("id title name category topic intent tag tags shortcut")
 _SPEAKER = ranked("role speaker sender author from")
 _QUOTED_CELL = re.compile(r'(?<![^\n\t,;|])"(?:[^"]|"")*+"?')
 _DIVIDER = re.compile(r"\t|[;|](?![ )])|(?<!\d),(?! )|,(?![ \d])|\?,")  # Not as prose has them.
-_CODE_FENCE = re.compile(r"```\w*")
+_MARKUP = re.compile(r"```\w*|sep=.?")
+_QUESTION_LABEL = re.compile(r"(q|questions?|posts?|prompts?) ?\d*(:|$)", re.IGNORECASE)
 _SAMPLE_ROWS = 200
 _TITLE_ROWS = 10
 
@@ -99,24 +100,18 @@ def _only_column(
 ) -> Iterator[str]:
     texts = {number: "".join(cells) for number, cells in top}
     sides = {side_of(text.partition(":")[0]) for text in texts.values() if ":" in text}
-    if sides >= {"asking", "answering"}:
+    if sides >= {"asking", "answering"} or any(map(_QUESTION_LABEL.match, texts.values())):
         raise source.error(
-            "its lines start with speakers, so some are a customer's. Put the speakers in a "
-            "column of their own, under the header speaker,text."
+            "its labels show that some lines are a customer's. Keep only the answers, or make it "
+            "a table with the header question,answer or speaker,text."
         )
     headers = (number for number in islice(texts, _TITLE_ROWS) if lone.is_name(texts[number]))
     header = next(headers, 0) if options.header_row < 0 else options.header_row
-    if top and options.header_row < 0 and not header:
-        number, first = next(iter(texts.items()))
-        if re.fullmatch("sep=.?", first):
-            header = number
-        elif re.fullmatch("(question|post|prompt)s?", first, re.IGNORECASE):
-            raise source.error(f"its only column, {first!r}, is a customer's. Give the answers.")
     for number, cells in chain(top, rest):
         text, *others = filter(None, cells)
         if others:
             raise source.error("has several cells. Name every column in a header.", number)
-        if number > header and text != texts.get(header) and not _CODE_FENCE.fullmatch(text):
+        if number > header and text != texts.get(header) and not _MARKUP.fullmatch(text):
             yield text
 
 
