@@ -38,3 +38,10 @@ families:
       batch_tokens: 8000
       validations: 12
       checkpoint_steps: 1000
+  ranker:  # The whole corpus, with more negatives.
+    ranker:
+      tokens: 0
+    train:
+      batch_tokens: 16000
+      validations: 12
+      checkpoint_steps: 1000

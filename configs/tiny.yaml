@@ -54,3 +54,16 @@ families:
       batch_tokens: 200
       keep: last
       validations: 1
+  ranker:
+    data:
+      min_count: 1
+      vector_size: 16
+    model:
+      dropout: 0.0
+    ranker:
+      tokens: 30000
+    train:
+      epochs: 20
+      batch_tokens: 600
+      keep: last
+      validations: 1

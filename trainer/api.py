@@ -36,6 +36,7 @@ def train(
     data: PathLike | None = None,
     knowledge: PathLike | None = None,
     vectors: PathLike | None = None,
+    answers: PathLike | None = None,
     model_dir: PathLike | None = None,
     init_from: PathLike | None = None,
     overrides: Changes | Sequence[Changes] = (),
@@ -47,7 +48,7 @@ def train(
     """
     if mode not in MODES:
         raise InputError(f"mode must be one of {', '.join(MODES)}, not {mode!r}.")
-    paths = {"data": data, "knowledge": knowledge, "vectors": vectors}
+    paths = {"data": data, "knowledge": knowledge, "vectors": vectors, "answers": answers}
     paths |= {"model_dir": model_dir, "init_from": init_from}
     names = [config] if isinstance(config, str | os.PathLike) else config
     flags = Flags(

@@ -20,6 +20,7 @@ class Flags:
     data: str | None = None
     knowledge: str | None = None
     vectors: str | None = None
+    answers: str | None = None
     model_dir: str | None = None
     init_from: str | None = None
     overrides: list[str | Mapping[str, Any]] = field(default_factory=list)
@@ -65,6 +66,12 @@ def parse(arguments: Sequence[str] | None = None) -> Flags:
         type=_path,
         metavar="PATH",
         help="GloVe, word2vec or fastText text vectors (default: computed from the corpus)",
+    )
+    add(
+        "--answers",
+        type=_path,
+        metavar="PATH",
+        help="for ranker: the approved replies, one a line or as the replies of a dialogue file",
     )
     add(
         "--model_dir",

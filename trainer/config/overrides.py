@@ -27,6 +27,13 @@ _ONLY_FOR_SEQ2SEQ = (
     "train.blank_posts",
     "decode.drafts",
 )
+_OWN_SECTIONS = {
+    "pretrained": ("pretrained", "The pretrained.* settings are"),
+    "ranker": ("ranker", "The ranker.* settings are"),
+    "answers": ("ranker", "--answers and the answers.* settings are"),
+}
+# A run's config.yaml has to hold them, and one pattern has to match all the blocked words.
+_MOST_FALLBACK_CHARACTERS, _MOST_BLOCKED_WORDS, _MOST_BLOCKED_BYTES = 2000, 2000, 30_000
 _KIND_NAMES = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
 
@@ -88,6 +95,14 @@ def check(config: Config) -> None:
         raise InputError("decode.anti_lm_weight is tuned unless you set decode.tune_anti_lm=false.")
     if decode.min_words > decode.max_words:
         raise InputError("decode.min_words is above decode.max_words. Lower it.")
+    if len(decode.fallback) > _MOST_FALLBACK_CHARACTERS:
+        raise InputError(f"decode.fallback is over {_MOST_FALLBACK_CHARACTERS:,} characters.")
+    blocked = "".join(decode.blocked_words).encode(errors="replace")
+    if len(decode.blocked_words) > _MOST_BLOCKED_WORDS or len(blocked) > _MOST_BLOCKED_BYTES:
+        raise InputError(
+            f"decode.blocked_words is over the limit of {_MOST_BLOCKED_WORDS:,} entries or "
+            f"{_MOST_BLOCKED_BYTES:,} bytes. Shorten it."
+        )
     if config.data.linked_only and not config.knowledge.path:
         raise InputError("data.linked_only needs triples to link by. Give --knowledge.")
     if not config.planner.topic_candidates:
@@ -96,8 +111,9 @@ def check(config: Config) -> None:
         if getattr(decode, key) and not config.train.blank_posts:
             raise InputError(f"decode.{key} needs a model trained with train.blank_posts above 0.")
     own, plain = flatten(config), flatten(Config())
-    if config.family != "pretrained" and config.pretrained != Config().pretrained:
-        raise InputError("The pretrained.* settings are for --config pretrained. Add that.")
+    for section, (family, subject) in _OWN_SECTIONS.items():
+        if config.family != family and getattr(config, section) != getattr(Config(), section):
+            raise InputError(f"{subject} for --config {family}. Add that.")
     for key in _ONLY_FOR_SEQ2SEQ if config.family != "seq2seq" else ():
         if own[key] != plain[key]:
             raise InputError(

@@ -58,6 +58,17 @@ class PretrainedConfig(hyperparams.Config):
 
 
 @dataclass
+class RankerConfig(hyperparams.Config):
+    model: str = "auto"
+    tokens: int = within(1_000_000)
+
+
+@dataclass
+class AnswersConfig(ReadOptions, hyperparams.Config):
+    path: str = ""
+
+
+@dataclass
 class PlannerConfig(hyperparams.Config):
     topic: bool = False
     first_word: bool = False
@@ -143,17 +154,22 @@ class DecodeConfig(hyperparams.Config):
     drafts: int = within(1, 1, 64)
     relevance: float = within(0.0, 0, 1)
     echo_penalty: float = within(0.0)
+    min_confidence: float = within(0.0, 0, 1)
+    fallback: str = ""
+    blocked_words: tuple[str, ...] = ()
 
 
 @dataclass
 class Config(hyperparams.Config):
     name: str = "rejoinder"
-    family: Literal["seq2seq", "pretrained"] = "seq2seq"
+    family: Literal["seq2seq", "pretrained", "ranker"] = "seq2seq"
     seed: int = within(1, 0, 2**31 - 1)
     init_from: str = ""
     data: DataConfig = field(default_factory=DataConfig)
     model: ModelConfig = field(default_factory=ModelConfig)
     pretrained: PretrainedConfig = field(default_factory=PretrainedConfig)
+    ranker: RankerConfig = field(default_factory=RankerConfig)
+    answers: AnswersConfig = field(default_factory=AnswersConfig)
     planner: PlannerConfig = field(default_factory=PlannerConfig)
     knowledge: KnowledgeConfig = field(default_factory=KnowledgeConfig)
     train: TrainConfig = field(default_factory=TrainConfig)

@@ -3,7 +3,7 @@
 import tempfile
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from trainer.data.vocabulary import build_vocabulary
 
 MOST_TURNS = 50  # Of a held-out post's text.
 _NAMED_SPEAKERS = 5
+_MOST_COMMON_REPLIES = 50_000
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class Dialogues:
     test: HeldOut
     report: dict[str, Any]  # What was read, kept and dropped.
     transcript: Transcript = NO_TRANSCRIPT  # Of `training`, for a model that needs it.
+    common_replies: list[str] = field(default_factory=list)  # Kept along with a transcript.
 
     @property
     def train(self) -> Pairs:
@@ -76,6 +78,8 @@ def prepare_dialogues(
         valid, test = (
             _held_out(turns, splits[name], ids, config, pseudonyms) for name in ("valid", "test")
         )
+        replies, public = splits["train"] + 1, ids < lexicon.size
+        common = _common_replies(turns, replies, public, config.min_count) if transcribed else []
     report = {
         "pairs": {name: len(posts) for name, posts in splits.items()},
         "vocabulary": lexicon.size,
@@ -95,7 +99,10 @@ def prepare_dialogues(
     words = (turns.words[at] for at in turns.word_ids.tolist())
     private = {at: pseudonyms[word] for at, word in enumerate(words) if word in pseudonyms}
     given = training, written, turns.pieces, private, lexicon.size, config.history_turns
-    return replace(dialogues, transcript=transcribe(*given))
+    transcript = transcribe(*given)
+    if transcript.tokenised:
+        common = text.as_strings(text.joined(text.delimited(text.as_tensor(common)), True))
+    return replace(dialogues, transcript=transcript, common_replies=common)
 
 
 def read_held_out(
@@ -116,6 +123,16 @@ def read_held_out(
 def _longest(config: DataConfig, trained: TrainedPairs) -> int:
     """How many words of a turn are needed: one more than a reply may have shows that it is long."""
     return max(config.max_post_words, config.max_reply_words + 1, trained.post_words.max(initial=0))
+
+
+def _common_replies(turns: Turns, replies: np.ndarray, public: np.ndarray, least: int) -> list[str]:
+    """Those of `least` conversations whose words are all `public`, from common to rare."""
+    _, firsts, kinds = np.unique(turns.digests[replies], return_index=True, return_inverse=True)
+    votes = np.bincount(np.unique(turns.owners(replies) * len(firsts) + kinds) % len(firsts))
+    ranked = np.lexsort([firsts, -votes])
+    rows = replies[firsts[ranked[votes[ranked] >= least][:_MOST_COMMON_REPLIES]]]
+    words = turns.in_words(rows)
+    return turns.texts(rows[[public[words[at]].all() for at in range(len(rows))]])
 
 
 def _conversation_rows(turns: Turns, posts: np.ndarray) -> np.ndarray:

@@ -78,6 +78,14 @@ def delimited(texts: tf.Tensor) -> tf.Tensor:
     return texts
 
 
+def joined(delimited: tf.Tensor, tokenised: bool) -> tf.Tensor:
+    """Undoes `delimited`. In a `tokenised` text, "Yes , please ." also loses its odd spaces."""
+    if tokenised:
+        delimited = tf.strings.regex_replace(delimited, rf" ([.,!?;:]+{AFTER_PIECE})", r"\1")
+    whole = tf.strings.regex_replace(delimited, rf"^ |{AFTER_PIECE}", "")
+    return tf.strings.regex_replace(whole, DASH, "-")
+
+
 def split(texts: tf.Tensor, separator: str) -> tuple[tf.Tensor, tf.Tensor]:
     """Every part of every text, and the row that each is from. A ragged tensor takes 200 ops."""
     parts = tf.raw_ops.StringSplitV2(input=texts, sep=separator)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,13 @@ class Written(NamedTuple):
     learnable: np.ndarray
     details: np.ndarray  # A number for a pseudonym, which may be learnt only as a copy; else 0.
     offsets: np.ndarray  # Where each turn begins, and where the last ends.
+
+    def delimited(self) -> list[str]:
+        """Each turn as `text.delimited` gives it."""
+        return [
+            text.AFTER_PIECE.join([*self.pieces[start:stop], ""])
+            for start, stop in pairwise(self.offsets.tolist())
+        ]
 
 
 @dataclass(frozen=True)

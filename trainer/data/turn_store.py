@@ -54,3 +54,12 @@ class TurnStore:
         inner[ends - 1] = False
         lengths = np.diff(turns.offsets[np.r_[0, ends]]) + counts - 1
         return Sentences.from_lengths(np.insert(turns.ids, turns.offsets[1:][inner], END), lengths)
+
+    def conversations(self, words: int, seed: int) -> list[tuple[int, np.ndarray]]:
+        """The first turn and the replies of enough random ones to hold `words` words; 0 is all."""
+        starts, places = np.unique(self.posts - self.depths, return_index=True)
+        bounds = np.r_[places, len(self)]
+        sizes = self.turns.offsets[self.replies[bounds[1:] - 1] + 1] - self.turns.offsets[starts]
+        order = np.random.default_rng(seed).permutation(len(sizes))
+        kept = np.sort(order[: np.searchsorted(np.cumsum(sizes[order]), words or np.inf) + 1])
+        return [(int(starts[at]), self.replies[bounds[at] : bounds[at + 1]]) for at in kept]

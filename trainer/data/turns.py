@@ -47,6 +47,12 @@ class Turns:
         totals = np.r_[np.uint64(0), np.cumsum(hashed(self.digests, self.depths))]
         return totals[1:] - totals[np.arange(len(self.depths)) - self.depths]
 
+    def owners(self, rows: np.ndarray) -> np.ndarray:
+        """A number for the conversation of each of these turns. One that begins with the last turn
+        of the one before, as the rows of a file of pairs may, goes on with that one.
+        """
+        return np.cumsum((self.depths == 0) & (self.digests != np.roll(self.digests, 1)))[rows]
+
     def in_words(self, rows: np.ndarray) -> Sentences:
         return self.sentences.take(rows).renumbered(self.word_ids)
 

@@ -79,13 +79,11 @@ def _conversation_counts(turns: Turns, conversations: np.ndarray) -> tuple[np.nd
     """[words] twice: in how many of these conversations each occurs, and in how many it is first
     said in a reply, so that echoing a customer's detail does not make it the business's own.
 
-    As far as one conversation is a copy of another, it is not counted. One that begins with the
-    last turn of the one before, as the rows of a file of pairs may, goes on with that one.
+    As far as one conversation is a copy of another, it is not counted.
     """
     rows = np.flatnonzero(np.isin(turns.conversations, conversations))
     rows = rows[np.sort(np.unique(turns.history_digests[rows], return_index=True)[1])]
-    begins = (turns.depths == 0) & (turns.digests != np.roll(turns.digests, 1))
-    owners, size = np.cumsum(begins)[rows], len(turns.words)
+    owners, size = turns.owners(rows), len(turns.words)
     said, given = np.zeros(size, np.int64), np.zeros(size, np.int64)
     for chunk in np.split(np.arange(len(rows)), np.searchsorted(owners, owners[::200_000])):
         sentences = turns.in_words(rows[chunk])

@@ -1,5 +1,6 @@
 """Logit processors: which tokens a reply may not take next, and how its scores show that."""
 
+from collections.abc import Callable
 from functools import reduce
 from typing import NamedTuple
 
@@ -11,12 +12,16 @@ from trainer.data.sentences import END, PAD, UNKNOWN
 IMPOSSIBLE = -1e9  # Stands for log 0 and stays finite in sums, in bfloat16 too.
 _LONGEST_LOOP, _LEAST_REPEATED = 24, 8  # In tokens. A number may well have eight digits alike.
 
+# Whether each reply so far [n, tokens], to the post of that number [n], may not be said.
+Forbids = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
+
 
 class Constraints(NamedTuple):
     min_words: int
     no_repeat: int  # No run of this many tokens occurs twice. 0 allows all repeats.
     first_tokens: tf.Tensor | None = None  # [posts, any]; PAD leaves the choice to the model.
     no_loops: bool = False  # For subwords, whose short runs must be free to repeat.
+    forbids: Forbids | None = None
 
     def blocked(self, prefixes: tf.Tensor, position: tf.Tensor) -> tf.Tensor:
         """[n, position] -> [n, any]: tokens that may not come next. PAD fills the spare places."""

@@ -40,7 +40,12 @@ def draft_scores(
     words = drafts > UNKNOWN
     echoed = tf.reduce_any(drafts[:, :, None] == posts[:, None], 2) & words
     echo = tf.math.divide_no_nan(_count(echoed), _count(words))
-    return log_probs / _count(drafts) - echo_penalty * echo
+    return per_token(log_probs, drafts) - echo_penalty * echo
+
+
+def per_token(log_probs: tf.Tensor, replies: tf.Tensor) -> tf.Tensor:
+    """For `replies` [..., tokens] with their end marks."""
+    return log_probs / tf.maximum(_count(replies), 1.0)
 
 
 def best(drafts: Drafts, scores: tf.Tensor) -> Drafts:
@@ -50,4 +55,4 @@ def best(drafts: Drafts, scores: tf.Tensor) -> Drafts:
 
 
 def _count(values: tf.Tensor) -> tf.Tensor:
-    return tf.math.count_nonzero(values, 1, dtype=tf.float32)
+    return tf.math.count_nonzero(values, -1, dtype=tf.float32)

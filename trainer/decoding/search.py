@@ -1,11 +1,12 @@
 """The one search loop. It knows no model, and only unfinished replies stay in it."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import tensorflow as tf
 
 from trainer.data.sentences import END, PAD
-from trainer.decoding.processors import IMPOSSIBLE, Constraints
+from trainer.decoding.processors import IMPOSSIBLE, Constraints, Forbids
 from trainer.decoding.samplers import Sampler
 from trainer.decoding.step import Candidates, NextToken, State, Step
 
@@ -39,11 +40,18 @@ def search(
     ) -> tuple[tf.Tensor, State, Hypotheses, Hypotheses]:
         predicted = step.predict(state, live.origins, position)
         blocked = constraints.blocked(live.tokens, position)
-        found = sampler(predicted, blocked, live.origins, position)
+        found = _allowed(
+            lambda others: sampler(predicted, others, live.origins, position),
+            blocked,
+            live,
+            constraints.forbids,
+        )
         found = _force_end(found, predicted, position >= tf.gather(caps, live.origins), width)
         tokens, scores = found
         if (first_tokens := constraints.first_tokens) is not None:
             given = tf.gather(first_tokens, live.origins)[:, position : position + 1]
+            if constraints.forbids is not None:
+                given = tf.where(_forbidden(given, live, constraints.forbids), PAD, given)
             tokens, scores = tf.cond(
                 position < tf.shape(first_tokens)[1],
                 lambda: _force(found, given != PAD, given, predicted.log_prob(given), width),
@@ -98,6 +106,43 @@ def _true_rows(flags: tf.Tensor) -> tf.Tensor:
 
 def _best_scores(done: Hypotheses, posts: tf.Tensor) -> tf.Tensor:
     return tf.math.unsorted_segment_max(done.scores, done.origins, posts)
+
+
+def _allowed(
+    sample: Callable[[tf.Tensor], Candidates],
+    blocked: tf.Tensor,
+    live: Hypotheses,
+    forbids: Forbids | None,
+) -> Candidates:
+    """Samples again without each forbidden candidate. Testing every token would cost far more."""
+    found = sample(blocked)
+    if forbids is None:
+        return found
+
+    def refused(found: Candidates) -> tf.Tensor:
+        bad = _forbidden(found.tokens, live, forbids) & (found.scores > IMPOSSIBLE / 2)
+        return tf.where(bad & (found.tokens != PAD), found.tokens, PAD)
+
+    def again(blocked: tf.Tensor, _: Candidates, bad: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        found = sample(blocked := tf.concat([blocked, bad], 1))
+        return blocked, found, refused(found)
+
+    # The slice hides from Grappler the first size of a variable that grows.
+    start = blocked[:, tf.minimum(tf.size(live.origins), 0) :], found, refused(found)
+    return tf.while_loop(
+        lambda blocked, found, bad: tf.reduce_any(bad != PAD),
+        again,
+        start,
+        tf.nest.map_structure(lambda _: tf.TensorShape([None, None]), start),
+        parallel_iterations=1,
+    )[1]
+
+
+def _forbidden(tokens: tf.Tensor, live: Hypotheses, forbids: Forbids) -> tf.Tensor:
+    """[n, k]: whether each of a hypothesis's next `tokens` [n, k] is."""
+    each = live.take(tf.range(tf.size(tokens)) // tf.maximum(tf.shape(tokens)[1], 1))
+    longer = tf.concat([each.tokens, tf.reshape(tokens, [-1, 1])], 1)
+    return tf.reshape(forbids(longer, each.origins), tf.shape(tokens))
 
 
 def _force_end(

@@ -5,6 +5,7 @@ word, as in `data/sentences.py`.
 """
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import tensorflow as tf
@@ -38,6 +39,16 @@ class NextToken(ABC):
     def end_log_prob(self) -> tf.Tensor:
         """[n, 1]. The search asks for this at every position."""
         return self.log_probs()[:, END : END + 1]
+
+
+@dataclass
+class LogProbs(NextToken):
+    """Scores that are all worked out already."""
+
+    values: tf.Tensor
+
+    def log_probs(self) -> tf.Tensor:
+        return self.values
 
 
 class Step(ABC):

@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from trainer.data.sentences import END, PAD
 from trainer.decoding import reranking
+from trainer.decoding.search import SearchResult
 
 _RARE = 2e-3  # A word of this share of the text weighs half as much as a very rare one.
 _SAME_SUBSTANCE = 0.45
@@ -40,21 +41,22 @@ class Suggester:
         self._stems = tf.constant(stems, tf.int32)
         self._weights = tf.constant([*weights, 1.0], tf.float32)
 
-    def __call__(self, reply: tf.Tensor, others: Alternatives, count: int) -> tf.Tensor:
-        """[rows, count, longest]: what to offer after `reply` [rows, any]. Padding fills a place
-        for which no alternative is good.
+    def __call__(self, reply: tf.Tensor, others: Alternatives, count: int) -> list[SearchResult]:
+        """The `count` replies to offer after `reply` [rows, any]. Padding fills a place for which
+        no alternative is good.
 
         A model goes on fluently from any opening, so an unlikely opening rules a reply out.
         """
-        fluency = others.log_probs / tf.math.count_nonzero(others.ids, 2, dtype=tf.float32)
+        fluency = reranking.per_token(others.log_probs, others.ids)
         good = _near_best(others.opening_log_probs, _OPENING_MARGIN)
         good &= _near_best(tf.where(good, fluency, tf.float32.min), _FLUENCY_MARGIN)
-        chosen, scores = [reply], others.opening_log_probs + fluency
+        chosen, scores = list[SearchResult](), others.opening_log_probs + fluency
         for _ in range(count):
-            good &= ~self._same(others.ids, chosen[-1][:, None])
-            best = reranking.best(others.ids, tf.where(good, scores, tf.float32.min))
-            chosen.append(tf.where(tf.reduce_any(good, 1, keepdims=True), best, PAD))
-        return tf.stack(chosen[1:], 1)
+            good &= ~self._same(others.ids, reply[:, None])
+            best, log_probs = reranking.best(others[:2], tf.where(good, scores, tf.float32.min))
+            reply = tf.where(tf.reduce_any(good, 1, keepdims=True), best, PAD)
+            chosen.append(SearchResult(reply, log_probs))
+        return chosen
 
     def _same(self, first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
         """[rows, n, a] and [rows, 1, b] -> [rows, n]"""

@@ -15,9 +15,11 @@ _ROWS_AT_ONCE = 128
 _BATCHES_AT_ONCE = 2  # A search is a chain of small ops, which keeps only one core busy.
 
 
-def in_batches(signature: Signature, **texts: Sequence[str]) -> dict[str, np.ndarray]:
-    """The outputs, in the rows' order. Rows go together whose last input is of similar length."""
-    order = np.argsort([len(row) for row in [*texts.values()][-1]], kind="stable")
+def in_batches(
+    signature: Signature, by_length: bool = True, /, **texts: Sequence[str]
+) -> dict[str, np.ndarray]:
+    """The outputs, in the rows' order. `by_length` batches the rows by their last input's."""
+    order = np.argsort([len(row) * by_length for row in [*texts.values()][-1]], kind="stable")
 
     def call(rows: np.ndarray) -> dict[str, tf.Tensor]:
         columns = {name: [column[row] for row in rows] for name, column in texts.items()}

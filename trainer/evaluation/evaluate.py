@@ -10,6 +10,7 @@ from trainer.data import text
 from trainer.data.dialogues import HeldOut
 from trainer.evaluation.baselines import reference_replies
 from trainer.evaluation.batching import in_batches
+from trainer.evaluation.declining import declining
 from trainer.evaluation.entities import entity_metrics, subsets
 from trainer.evaluation.metrics import Scorer
 from trainer.evaluation.word_metrics import Texts
@@ -28,13 +29,18 @@ class Outcome(NamedTuple):
     conversations: Texts
     reply_texts: list[str]
     scores: dict[str, np.ndarray]  # The `score` signature's outputs, for the references.
+    confidence: np.ndarray
+    declined: np.ndarray
 
 
 def evaluate(
     module: TextToText, data: Prepared, splits: Mapping[str, HeldOut]
-) -> tuple[dict[str, Any], list[dict[str, str]]]:
-    """The content of metrics.json, and the lines of replies.jsonl. `splits` must hold "test"."""
-    lexicon, train = data.dialogues.lexicon, data.dialogues.train
+) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+    """The content of metrics.json, and the lines of replies.jsonl. `splits` must hold "test".
+
+    It first calibrates the module, on the run's own validation posts.
+    """
+    lexicon, train, valid = data.dialogues.lexicon, data.dialogues.train, data.dialogues.valid
     scorer = Scorer(lexicon, data.vectors, train)
 
     def scored(outcome: Outcome, replies: Texts) -> Metrics:
@@ -42,12 +48,18 @@ def evaluate(
         entities = entity_metrics(data.graph, lexicon, *texts) if data.graph else {}
         return scorer.score(outcome.conversations, *texts[1:]) | entities
 
-    outcomes = {name: _outcome(module, pairs) for name, pairs in splits.items()}
+    answers = {
+        name: in_batches(module.answer, module.batches_by_length, post=pairs.posts)
+        for name, pairs in {"valid": valid, **splits}.items()
+    }
+    module.calibrate(answers["valid"]["signs"])
+    outcomes = {name: _outcome(module, pairs, answers[name]) for name, pairs in splits.items()}
     metrics: dict[str, Any] = {
         name: {
             "perplexity": _perplexity(outcome.scores),
             "unknown_rate": module.unknown_rate(splits[name].replies),
             **scored(outcome, outcome.replies),
+            "declined": float(outcome.declined.mean()),
             **module.own_metrics(splits[name].posts, splits[name].replies, outcome.scores),
         }
         for name, outcome in outcomes.items()
@@ -55,22 +67,33 @@ def evaluate(
     test, outcome = splits["test"], outcomes["test"]
     rows = reference_replies(lexicon, train, outcome.posts, outcome.references, seed=0)
     metrics["baselines"] = {name: scored(outcome, replies) for name, replies in rows.items()}
+    if "valid" in outcomes:
+        undeclined = text.words([reply.decode() for reply in answers["valid"]["reply"]])
+        given = outcomes["valid"].confidence, outcomes["valid"].references, undeclined
+        metrics["declining"] = declining(scorer, *given, module.config.decode.min_confidence)
     if data.graph is not None:
         metrics["knowledge"] = data.report["knowledge"]["source"]
         metrics["subsets"] = _by_subset(module, test, outcome, data)
     if module.tuned:
         metrics["tuned_on_valid"] = module.tuned
-    lines = zip(test.posts, test.replies, outcome.reply_texts, strict=True)
-    return metrics, [dict(zip(("post", "reference", "reply"), line, strict=True)) for line in lines]
+    lines = zip(
+        test.posts, test.replies, outcome.reply_texts, outcome.confidence.tolist(), strict=True
+    )
+    keys = "post", "reference", "reply", "confidence"
+    return metrics, [dict(zip(keys, line, strict=True)) for line in lines]
 
 
-def _outcome(module: TextToText, pairs: HeldOut) -> Outcome:
-    answered = in_batches(module.signatures["serving_default"], post=pairs.posts)
-    scores = in_batches(module.signatures["score"], post=pairs.posts, reply=pairs.replies)
-    replies = [reply.decode() for reply in answered["reply"]]
+def _outcome(module: TextToText, pairs: HeldOut, answers: dict[str, np.ndarray]) -> Outcome:
+    served = module.served(answers)
+    scores = in_batches(
+        module.signatures["score"], module.batches_by_length, post=pairs.posts, reply=pairs.replies
+    )
+    replies = text.as_strings(served["reply"])
     last_turns = list(map(text.last_turn, pairs.posts))
     words = map(text.words, (last_turns, pairs.replies, replies, pairs.posts))
-    return Outcome._make([*words, replies, scores])
+    return Outcome._make(
+        [*words, replies, scores, served["confidence"].numpy(), served["declined"].numpy()]
+    )
 
 
 def _by_subset(

@@ -10,6 +10,8 @@ import numpy as np
 import tensorflow as tf
 
 from trainer.config.schema import Config
+from trainer.decoding.blocking import BlockedWords
+from trainer.export.confidence import Calibration
 
 Outputs = dict[str, tf.Tensor]
 
@@ -35,20 +37,31 @@ class Answers(NamedTuple):
     log_prob: tf.Tensor
     topic: tf.Tensor  # -1 without topics.
     triples: tf.Tensor  # The facts that the reply copied from, joined by "; ".
+    signs: tf.Tensor  # [rows, any]: each is higher where the model is surer.
+
+
+class Suggestions(NamedTuple):
+    replies: tf.Tensor  # [rows, 3]
+    signs: tf.Tensor  # [rows, 3, any], as in `Answers`.
 
 
 class TextToText(ABC):
     """A family writes the abstract methods in graph ops, from [rows] of text to [rows] of results.
 
     This one object is both evaluated and exported. No row may fail a batch or depend on another,
-    since a server merges its callers' rows; and no method may write state.
+    since a server merges its callers' rows; and no method may write state. No reply may
+    hold a `blocked` word. The signatures that give a confidence need `calibrate` first.
     """
+
+    batches_by_length = True  # Otherwise it is quickest on a conversation's posts together.
 
     def __init__(self, config: Config, topics: Sequence[str] = (), knowledge: bool = False) -> None:
         """`topics` are each topic's key words; `knowledge` says whether it copies facts."""
         self.config, self.topics, self.knowledge = config, list(topics), knowledge
         self.resources: list[Any] = []  # The tables and assets that its graphs use.
         self.tuned: dict[str, float] = {}  # Decoding settings that were chosen on validation.
+        self.blocked = BlockedWords(config.decode.blocked_words)
+        self._calibration: Calibration | None = None
 
     @abstractmethod
     def reply(self, post: tf.Tensor) -> Answers:
@@ -58,8 +71,8 @@ class TextToText(ABC):
     def generate(self, post: tf.Tensor, controls: Controls) -> Answers: ...
 
     @abstractmethod
-    def suggest(self, post: tf.Tensor) -> tf.Tensor:
-        """[rows, 3]: the reply, then others that differ from it in substance, or empty texts."""
+    def suggest(self, post: tf.Tensor) -> Suggestions:
+        """The reply, then others that differ from it in substance, or empty texts."""
 
     @abstractmethod
     def score(self, post: tf.Tensor, reply: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -79,16 +92,33 @@ class TextToText(ABC):
         return {}
 
     @cached_property
+    def answer(self) -> tf.types.experimental.PolymorphicFunction:
+        """`reply`, traced once for all its callers. It declines nothing."""
+        return _traced(lambda post: self.reply(post)._asdict(), post=tf.string)
+
+    def calibrate(self, signs: np.ndarray) -> None:
+        """From the signs that `answer` gave for the validation posts."""
+        self._calibration = Calibration(signs)
+
+    def served(self, answers: Outputs) -> Outputs:
+        """What a caller gets of `Answers`: the confidence, and the fallback where that is low."""
+        confidence, declined = self._judged(answers["signs"])
+        reply = tf.where(declined, self.config.decode.fallback, answers["reply"])
+        kept = {name: answers[name] for name in ("log_prob", "topic", "triples")}
+        kept["triples"] = tf.where(declined, "", kept["triples"])
+        return kept | {"reply": reply, "confidence": confidence, "declined": declined}
+
+    @cached_property
     def signatures(self) -> dict[str, tf.types.experimental.PolymorphicFunction]:
         def serving_default(post: tf.Tensor) -> Outputs:
             answers = explain(post)
-            return {name: answers[name] for name in ("reply", "log_prob")}
+            return {name: answers[name] for name in ("reply", "log_prob", "confidence", "declined")}
 
         def score(post: tf.Tensor, reply: tf.Tensor) -> Outputs:
             return dict(zip(("log_prob", "tokens"), self.score(post, reply), strict=True))
 
         text, whole = tf.string, tf.int32
-        explain = _traced(lambda post: self.reply(post)._asdict(), post=text)
+        explain = _traced(lambda post: self.served(self.answer(post)), post=text)
         return {
             "serving_default": _traced(serving_default, post=text),
             "explain": explain,
@@ -101,7 +131,7 @@ class TextToText(ABC):
                 topic=whole,
                 first_word=text,
             ),
-            "suggest": _traced(lambda post: {"replies": self.suggest(post)}, post=text),
+            "suggest": _traced(self._suggest, post=text),
             "score": _traced(score, post=text, reply=text),
             "describe": _traced(self._describe, first_word=text),
         }
@@ -122,9 +152,21 @@ class TextToText(ABC):
             seed,
             tf.where(max_words > 0, tf.minimum(max_words, limit), limit),
             tf.where(topic < len(self.topics), topic, -1),
-            first_word,
+            tf.where(self.blocked(first_word), "", first_word),
         )
-        return self.generate(post, controls)._asdict()
+        return self.served(self.generate(post, controls)._asdict())
+
+    def _suggest(self, post: tf.Tensor) -> Outputs:
+        """None follows one that is declined."""
+        replies, signs = self.suggest(post)
+        _, declined = self._judged(tf.reshape(signs, [tf.size(replies), tf.shape(signs)[2]]))
+        doubts = tf.cumsum(tf.reshape(tf.cast(declined, tf.int32), [-1, SUGGESTIONS]), 1)
+        return {"replies": tf.where(doubts > 0, "", replies)}
+
+    def _judged(self, signs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        assert self._calibration is not None
+        confidence = self._calibration(signs)
+        return confidence, confidence < self.config.decode.min_confidence
 
     def _describe(self, first_word: tf.Tensor) -> Outputs:
         """What a client needs in order to check its steering before it sends it."""
@@ -136,8 +178,9 @@ class TextToText(ABC):
             "max_words": self.config.decode.max_words,
             "explains": True,
             "history_turns": self.config.data.history_turns,
+            "min_confidence": self.config.decode.min_confidence,
         }
-        known = self.can_start_with(first_word) | (first_word == "")
+        known = (self.can_start_with(first_word) & ~self.blocked(first_word)) | (first_word == "")
         return {"known": known, "card": tf.fill(tf.shape(first_word), json.dumps(card))}
 
 

@@ -40,6 +40,7 @@ class Prepared:
     transe: TransEVectors | None = None
     ancestors: TrainedPairs = NO_PAIRS  # What the runs that this one descends from trained on.
     backbone: Backbone | None = None  # The pretrained model, in a family that has one.
+    answers: tuple[str, ...] = ()  # The approved replies, if `--answers` gives any.
 
     def trained_pairs(self, config: DataConfig) -> TrainedPairs:
         """The ancestors' pairs and this run's own."""

@@ -14,7 +14,9 @@ from trainer.data.readers import Corpus, input_files
 from trainer.errors import InputError
 from trainer.features.prepared import Prepared
 from trainer.job import report
+from trainer.job.answers import current_answers, with_answers
 from trainer.job.preparation import update_prepared, write_topic_report
+from trainer.job.recommendation import recommendation
 from trainer.job.resolution import other_corpus_config, resolve
 from trainer.job.results import Metrics, finish, measure_on_other_corpus
 from trainer.job.training import train
@@ -72,7 +74,8 @@ def _prepare(
         held.enter_context(locked(run.path))
         config = resolve(flags, run)
         run.refuse_inputs(_inputs(flags, config))
-        data, save_settings = update_prepared(run, config, flags)
+        answers = current_answers(run, config, flags)
+        data, save_settings = with_answers(run, answers, *update_prepared(run, config, flags))
         write_topic_report(run, data)
         ready = True
     finally:
@@ -83,7 +86,9 @@ def _prepare(
         print(
             report.conversations(
                 islice(Corpus(config.data.path, config.data), _SHOWN_CONVERSATIONS)
-            )
+            ),
+            recommendation(data.dialogues),
+            sep="\n",
         )
     return config, data, save_settings
 
@@ -92,5 +97,7 @@ def _inputs(flags: Flags, config: Config) -> list[Path]:
     paths = [flags.data, flags.vectors, flags.knowledge]
     if flags.reads_corpus:
         paths = [config.data.path, config.data.vectors, config.knowledge.path]
+    if flags.answers:
+        paths.append(flags.answers)
     files = (file for path in paths if path for file in input_files(path))
     return [file for file in files if file.name != LOCK]

@@ -31,6 +31,7 @@ _SETTINGS = (
     "init_from",
     "family",
     "pretrained.model",
+    "ranker.model",
 )
 
 

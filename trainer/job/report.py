@@ -7,11 +7,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from tabulate import tabulate
+
 from trainer.config.schema import DataConfig
 from trainer.data.readers import Conversation
 from trainer.data.text import TURN_SEPARATOR, last_turn
 
 _COLUMNS = (
+    "right_at_1",
+    "right_at_3",
+    "rank_among_100",
     "perplexity",
     "unknown_rate",
     "lift",
@@ -135,7 +140,13 @@ def metrics(measured: Mapping[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def samples(replies: Sequence[Mapping[str, str]]) -> str:
+def declining(measured: Mapping[str, Any]) -> str:
+    heading = "The validation replies that are left at each decode.min_confidence:"
+    formats = "g", ".0%", ".1%", ".1f", ".3f"
+    return f"{heading}\n{tabulate(measured['declining'], 'keys', 'plain', floatfmt=formats)}"
+
+
+def samples(replies: Sequence[Mapping[str, Any]]) -> str:
     short = [row for row in replies if len(last_turn(row["post"])) <= 70] or replies
     shown = short[:: max(1, len(short) // _SAMPLES)][:_SAMPLES]
     return "\n".join(_exchange(row["post"], row["reply"]) for row in shown)

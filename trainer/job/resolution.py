@@ -22,13 +22,15 @@ _SIZES = (
     "family",
     *(f"model.{size}" for size in ("embedding_size", "encoder_size", "decoder_size", "cutoffs")),
     *(f"pretrained.{size}" for size in ("model", "rank", "tuned_share")),
+    "ranker.model",
 )
-_DATA_FILES = ("data.path", "data.vectors", "knowledge.path")
+_DATA_FILES = ("data.path", "data.vectors", "knowledge.path", "answers.path")
 # What a trained run may change. A file may move; its content is checked when the data is prepared.
 _SAFE = (
     *_DATA_FILES,
     "name",
     "decode.*",
+    "answers.*",
     "train.checkpoint_steps",
     "train.precision",
     "pretrained.guesses",
@@ -100,7 +102,8 @@ def _apply_flags(
             overrides.apply_text(config, changes)
         else:
             overrides.apply(config, changes, "overrides")
-    current, paths = overrides.flatten(config), (flags.data, flags.vectors, flags.knowledge)
+    current = overrides.flatten(config)
+    paths = flags.data, flags.vectors, flags.knowledge, flags.answers
     given = dict(zip(_DATA_FILES, paths, strict=True), init_from=flags.init_from)
     overrides.apply(config, {key: _absolute(given[key] or current[key]) for key in given}, "flags")
     if trained is None:
@@ -139,10 +142,11 @@ def _is_corpus_of(run: RunFolder, path: str) -> bool:
 
 
 def _inherited(parent: Config, same_corpus: bool) -> Config:
-    """The parent's sizes and, unless the corpus is another, its files and how they are read."""
+    """The parent's sizes and answers and, unless the corpus is another, its other files."""
     config, theirs = Config(), overrides.flatten(parent)
     _take_defaults(config, parent.family)
     overrides.apply(config, {key: theirs[key] for key in _SIZES}, "--init_from")
+    config.answers = parent.answers.replace()
     if same_corpus:
         config.data, config.model.copy = parent.data.replace(), parent.model.copy
         reading = ["path", *(option.name for option in fields(TripleOptions))]

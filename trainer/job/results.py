@@ -9,7 +9,7 @@ from typing import Any
 import tensorflow as tf
 
 from trainer.config import overrides
-from trainer.config.schema import Config
+from trainer.config.schema import Config, DecodeConfig
 from trainer.data.dialogues import read_held_out
 from trainer.data.readers import Corpus
 from trainer.errors import InputError
@@ -44,7 +44,10 @@ def finish(
             for name, part in progress.items()
         }
         metrics |= {"weights_sha256": digest, "decode": config.decode.as_dict()}
-        lines = [report.metrics(metrics), report.samples(replies)]
+        if data.answers:
+            metrics["answers_sha256"] = hashlib.sha256(ascii(data.answers).encode()).hexdigest()
+        metrics = json.loads(json.dumps(metrics))  # So that it compares equal to what is stored.
+        lines = [report.metrics(metrics), report.declining(metrics), report.samples(replies)]
         if exports:
             metrics["export"] = version = 1 + max(run.export_versions(), default=0)
             lines += [report.next_steps(run.path, export(module, run.exports, version, metrics))]
@@ -97,10 +100,13 @@ def _best_module(run: RunFolder, config: Config, data: Prepared) -> tuple[TextTo
 
 
 def _export_of(run: RunFolder, metrics: Metrics) -> int | None:
-    """The newest export that has the same weights and decodes in the same way."""
+    """The newest export that has the same weights and answers, and decodes in the same way."""
+    compared = "weights_sha256", "answers_sha256", "decode"
     for version in reversed(run.export_versions()):
         if run.has(name := f"export/{version}/{EXPORT_METRICS}"):
             theirs = storage.read_json(run / name)
-            if all(theirs[key] == metrics[key] for key in ("weights_sha256", "decode")):
+            # An export that is older than a setting behaves as its default does.
+            theirs["decode"] = json.loads(json.dumps(DecodeConfig().as_dict())) | theirs["decode"]
+            if all(theirs.get(key) == metrics.get(key) for key in compared):
                 return version
     return None

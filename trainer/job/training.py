@@ -49,7 +49,8 @@ def train(
             stages = model.stages(inputs)
         count = sum(weight.shape.num_elements() for weight in model.weights.values())
         notes = [
-            f"Training {config.name}: {count:,} weights, {policy}, {cluster.replicas} replica(s)."
+            f"Training {config.name}: {count:,} weights, {policy}, {cluster.replicas} replica(s).",
+            *model.describe(),
         ]
         if config.init_from and not run.can_resume:
             notes.append(ancestry.inherit(model))
@@ -88,7 +89,7 @@ def _previewer(model: Model) -> Callable[[], Validation]:
     unknown = {"unknown_rate": module.unknown_rate(model.data.dialogues.valid.replies)}
 
     def preview() -> Validation:
-        replies = posts.replies(module.signatures["serving_default"])
+        replies = posts.replies(module.answer)
         said = (post.replace(TURN_SEPARATOR, " ▸ ") for post in posts.pairs.posts)
         rows = list(zip(said, replies, posts.pairs.replies, strict=True))
         shown = rows[:: max(1, len(rows) // _SHOWN_REPLIES)][:_SHOWN_REPLIES]

@@ -52,6 +52,10 @@ class Model(ABC):
     def token_vectors(self) -> tuple[Sequence[str], np.ndarray]:
         """Tokens from common to rare, and their embeddings, for TensorBoard's projector."""
 
+    def describe(self) -> list[str]:
+        """Lines for the user, before training starts."""
+        return []
+
     def figures(self) -> dict[str, bytes]:
         """PNGs by name, which TensorBoard shows at each validation."""
         return {}

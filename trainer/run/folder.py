@@ -27,6 +27,7 @@ from trainer.run.migrations import FORMAT_VERSION
 EXPORT_METRICS = "assets.extra/metrics.json"  # Within each export.
 
 _MANIFEST, _BACKBONE = "prepared/manifest.json", "prepared/backbone"
+_ANSWERS = "prepared/answers.json"
 # Each is a field of `Prepared`, and a file in prepared/ whose arrays have its own fields' names.
 _PARTS: dict[str, type] = {
     "dialogues": Dialogues,
@@ -156,6 +157,8 @@ class RunFolder:
         }
         if "backbone" in manifest.parts:
             parts["backbone"] = Backbone(self / _BACKBONE)
+        if self.has(_ANSWERS):
+            parts["answers"] = tuple(storage.read_json(self / _ANSWERS))
         vectors = migrations.word_vectors(self / "prepared", manifest.parts)
         return Prepared(**parts, vectors=vectors, report=storage.read_json(self / "data.json"))
 
@@ -174,6 +177,11 @@ class RunFolder:
         storage.write_json(self / "data.json", data.report)
         self.write_config(config)
         storage.write_json(self / _MANIFEST, vars(manifest))
+
+    def write_answers(self, answers: tuple[str, ...]) -> None:
+        """No weights depend on them, so they may change at any time."""
+        if answers or self.has(_ANSWERS):
+            storage.write_json(self / _ANSWERS, answers)
 
     @property
     def _is_finished(self) -> bool:

@@ -28,6 +28,7 @@ _STOP_CHECK_STEPS = 10  # Workers stop together, which takes a round of messages
 _MOST_SKIPPED_STEPS = 20
 _SHOWN = (
     "perplexity",
+    "right_in_batch",
     "unknown_rate",
     "dist_2",
     "lift",

@@ -115,7 +115,7 @@ class Pretrained(Model):
         return training_sequences(self.data.dialogues, self.prompts, _COUNTED_WORDS, seed=0)
 
     def _module(self, network: Llama, config: Config) -> PretrainedText:
-        return PretrainedText(network, self.prompts, self._counted, config)
+        return PretrainedText(network, self.prompts, self._counted, self.data.dialogues, config)
 
     def _tensors(self) -> dict[str, np.ndarray]:
         tensors = self.base.tensors()

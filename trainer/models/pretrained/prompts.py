@@ -48,17 +48,9 @@ class Prompts:
     def table(self, texts: tf.Tensor, most: int) -> tf.Tensor:
         """[rows, longest]: the last `most` tokens of each text, and then padding."""
         pieces = text.delimited(text.ending(texts, most))
-        ids, rows = self.subwords.encode(self.joined(pieces))
+        ids, rows = self.subwords.encode(text.joined(pieces, self.tokenised))
         ids, rows = last_of_groups(most, rows, ids, rows)
         return padded_rows(ids, rows, tf.size(texts))
-
-    def joined(self, delimited: tf.Tensor) -> tf.Tensor:
-        """Pieces, as `text.delimited` gives them, as a person would type them."""
-        if self.tokenised:
-            closing = rf" ([.,!?;:]+{text.AFTER_PIECE})"
-            delimited = tf.strings.regex_replace(delimited, closing, r"\1")
-        whole = tf.strings.regex_replace(delimited, rf"^ |{text.AFTER_PIECE}", "")
-        return tf.strings.regex_replace(whole, text.DASH, "-")
 
 
 def trimmed(prompts: tf.Tensor) -> tf.Tensor:

@@ -8,7 +8,6 @@ import numpy as np
 from trainer.data import text
 from trainer.data.dialogues import Dialogues, HeldOut
 from trainer.data.sentences import PAD
-from trainer.data.turn_store import TurnStore
 from trainer.models.pretrained.prompts import Prompts
 from trainer.models.pretrained.turns import Turn, tokenised
 
@@ -27,12 +26,7 @@ def training_sequences(
 ) -> list[TokenSequence]:
     """Those of enough conversations to hold `words` words, or of all if that is 0."""
     store, sequences = dialogues.training, []
-    starts = store.posts - store.depths
-    pairs = np.flatnonzero(np.isin(starts, _sample(store, starts, words, seed)))
-    firsts, places = np.unique(starts[pairs], return_index=True)
-    conversations = list(
-        zip(firsts.tolist(), np.split(store.replies[pairs], places[1:]), strict=True)
-    )
+    conversations = store.conversations(words, seed)
     for at in range(0, len(conversations), _CONVERSATIONS_AT_ONCE):
         some = conversations[at : at + _CONVERSATIONS_AT_ONCE]
         rows = np.concatenate([np.arange(start, replies[-1] + 1) for start, replies in some])
@@ -56,14 +50,6 @@ def held_out_sequences(pairs: HeldOut, prompts: Prompts) -> Iterator[TokenSequen
         turns = [Turn(ids, ids > PAD, 0 * ids) for ids in (row[row != PAD] for row in table)]
         replies = [at > 0 and (len(said) - at) % 2 == 1 for at in range(len(said))]
         yield _sequence(turns, replies, prompts, number)
-
-
-def _sample(store: TurnStore, starts: np.ndarray, words: int, seed: int) -> np.ndarray:
-    """The first turns of the conversations to learn from."""
-    conversations, lasts = np.unique(starts[::-1], return_index=True)
-    sizes = store.turns.offsets[store.replies[::-1][lasts] + 1] - store.turns.offsets[conversations]
-    order = np.random.default_rng(seed).permutation(len(sizes))
-    return conversations[order[: np.searchsorted(np.cumsum(sizes[order]), words or np.inf) + 1]]
 
 
 def _stretches(

@@ -14,7 +14,7 @@ import tensorflow as tf
 
 from trainer.data.sentences import END, PAD
 from trainer.decoding.processors import IMPOSSIBLE
-from trainer.decoding.step import NextToken, State, Step
+from trainer.decoding.step import LogProbs, NextToken, State, Step
 from trainer.models.pretrained.guesses import Guesser
 from trainer.models.pretrained.llama import KeysAndValues, Llama
 from trainer.models.pretrained.prompts import Prompts
@@ -128,21 +128,13 @@ class LanguageModelStep(Step):
         return self.first
 
     def predict(self, state: State, origins: tf.Tensor, position: tf.Tensor) -> NextToken:
-        return _Scores(self.model.next_log_probs(state))
+        return LogProbs(self.model.next_log_probs(state))
 
     def advance(self, state: State, origins: tf.Tensor, tokens: tf.Tensor) -> State:
         return self.model.advance(state, tokens)
 
     def reorder(self, state: State, rows: tf.Tensor) -> State:
         return _State(state.read, *(tf.gather(part, rows) for part in state[1:]))
-
-
-@dataclass
-class _Scores(NextToken):
-    values: tf.Tensor
-
-    def log_probs(self) -> tf.Tensor:
-        return self.values
 
 
 def token_log_probs(network: Llama, states: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:

@@ -6,15 +6,26 @@ import numpy as np
 import tensorflow as tf
 
 from trainer.config.schema import Config
+from trainer.data.dialogues import Dialogues
 from trainer.data.sentences import PAD
+from trainer.data.tokenizer import Tokenizer
 from trainer.decoding import reranking
 from trainer.decoding.keys import post_keys
 from trainer.decoding.processors import Constraints
 from trainer.decoding.samplers import Sampler, TopK, configured_sampler, steered
 from trainer.decoding.search import SearchResult, search
 from trainer.decoding.suggestions import Alternatives, Suggester
+from trainer.export.confidence import generator_signs
 from trainer.export.pieces import in_pieces
-from trainer.export.signatures import MOST_SCORED_TOKENS, SUGGESTIONS, Answers, Controls, TextToText
+from trainer.export.signatures import (
+    MOST_SCORED_TOKENS,
+    SUGGESTIONS,
+    Answers,
+    Controls,
+    Suggestions,
+    TextToText,
+)
+from trainer.features.familiarity import Familiarity
 from trainer.models.pretrained.guesses import Guesser
 from trainer.models.pretrained.llama import Llama
 from trainer.models.pretrained.prompts import Prompts, trimmed
@@ -28,14 +39,21 @@ _FIRST_WORD_TOKENS = 12
 
 class PretrainedText(TextToText):
     def __init__(
-        self, network: Llama, prompts: Prompts, sequences: Sequence[TokenSequence], config: Config
+        self,
+        network: Llama,
+        prompts: Prompts,
+        sequences: Sequence[TokenSequence],
+        dialogues: Dialogues,
+        config: Config,
     ) -> None:
         """`sequences` are the training text, whose counts serve guesses and suggestions."""
         super().__init__(config)
         most, subwords = config.pretrained.guesses, prompts.subwords
         guesser = Guesser(sequences, config.data.min_count) if most else None
         self.prompts, self.model = prompts, LanguageModel(network, prompts, guesser, most)
-        self.resources = [guesser.table] if guesser else []
+        self._words = Tokenizer(dialogues.lexicon.words[: dialogues.lexicon.size])
+        self._familiarity = Familiarity(dialogues, config.data.min_count)
+        self.resources = [part.table for part in (guesser, self._words, self._familiarity) if part]
         learnt = np.concatenate([sequence.ids[sequence.learnt] for sequence in sequences])
         words = [token.decode(errors="ignore").strip().lower() for token in subwords.spellings]
         self._suggester = Suggester(words, np.bincount(learnt, minlength=len(words)))
@@ -59,22 +77,21 @@ class PretrainedText(TextToText):
 
         return self._answers(post, found)
 
-    def suggest(self, post: tf.Tensor) -> tf.Tensor:
-        every = self.prompts(post)
+    def suggest(self, post: tf.Tensor) -> Suggestions:
+        every, familiarity = self.prompts(post), self._familiar(post)
 
-        def suggested(rows: tf.Tensor) -> tf.Tensor:
-            prompts = trimmed(tf.gather(every, rows))
+        def suggested(rows: tf.Tensor) -> Suggestions:
+            prompts, own = trimmed(tf.gather(every, rows)), tf.gather(familiarity, rows)
             step = LanguageModelStep(self.model, self.model.start(prompts))
-            reply = self._configured(step, prompts).tokens
-            others = self._suggester(
-                reply, self._alternatives(step, tf.size(rows)), SUGGESTIONS - 1
-            )
-            return tf.stack(
-                list(map(self.prompts.subwords.decode, (reply, *tf.unstack(others, axis=1)))), 1
+            reply, others = self._configured(step, prompts), self._alternatives(step, tf.size(rows))
+            chosen = [reply, *self._suggester(reply.tokens, others, SUGGESTIONS - 1)]
+            return Suggestions(
+                tf.stack([self.prompts.subwords.decode(found.tokens) for found in chosen], 1),
+                tf.stack([generator_signs(own, *found) for found in chosen], 1),
             )
 
-        most = self._posts_at_once(_ALTERNATIVES)
-        return in_pieces(suggested, _lengths(every), most, tf.fill([SUGGESTIONS], ""))
+        blank = Suggestions(tf.fill([SUGGESTIONS], ""), tf.zeros([SUGGESTIONS, 2]))
+        return in_pieces(suggested, _lengths(every), self._posts_at_once(_ALTERNATIVES), blank)
 
     def score(self, post: tf.Tensor, reply: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         prompts, replies = self.prompts(post), self.prompts.table(reply, MOST_SCORED_TOKENS)
@@ -98,15 +115,20 @@ class PretrainedText(TextToText):
         find: Callable[[LanguageModelStep, tf.Tensor, tf.Tensor], SearchResult],
     ) -> Answers:
         """`find` gets the step, the prompts and the row numbers of a few posts at a time."""
-        every = self.prompts(post)
+        every, familiarity = self.prompts(post), self._familiar(post)
 
-        def answered(rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        def answered(rows: tf.Tensor) -> tuple[tf.Tensor, ...]:
             prompts = trimmed(tf.gather(every, rows))
             found = find(LanguageModelStep(self.model, self.model.start(prompts)), prompts, rows)
-            return self.prompts.subwords.decode(found.tokens), found.scores
+            signs = generator_signs(tf.gather(familiarity, rows), *found)
+            return self.prompts.subwords.decode(found.tokens), found.scores, signs
 
-        replies, log_probs = in_pieces(answered, _lengths(every), self._posts_at_once(), ("", 0.0))
-        return Answers(replies, log_probs, tf.fill(tf.shape(post), -1), tf.fill(tf.shape(post), ""))
+        blank, rows = ("", 0.0, tf.zeros([2])), tf.shape(post)
+        replies, scores, signs = in_pieces(answered, _lengths(every), self._posts_at_once(), blank)
+        return Answers(replies, scores, tf.fill(rows, -1), tf.fill(rows, ""), signs)
+
+    def _familiar(self, post: tf.Tensor) -> tf.Tensor:
+        return self._familiarity(self._words.encode(post, self.config.data.max_post_words, 0).ids)
 
     def _configured(self, step: LanguageModelStep, prompts: tf.Tensor) -> SearchResult:
         limits = tf.fill(tf.shape(prompts)[:1], self.config.decode.max_words)
@@ -132,6 +154,9 @@ class PretrainedText(TextToText):
     ) -> SearchResult:
         decode = self.config.decode
         constraints = Constraints(decode.min_words, decode.no_repeat, first_tokens, no_loops=True)
+        if self.blocked:
+            spelt = self.prompts.subwords.decode
+            constraints = constraints._replace(forbids=lambda ids, _: self.blocked(spelt(ids)))
         return search(step, sampler, constraints, limits, decode.length_bonus)
 
     def _posts_at_once(self, hypotheses: int = 1) -> int:

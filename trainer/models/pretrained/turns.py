@@ -1,6 +1,5 @@
 """Training turns as subwords, each of which knows whether it may be learnt."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -24,10 +23,7 @@ class Turn(NamedTuple):
 
 def tokenised(written: Written, prompts: Prompts) -> list[Turn]:
     """A token is learnable if every word that it overlaps is."""
-    delimited = [
-        text.AFTER_PIECE.join([*written.pieces[start:stop], ""])
-        for start, stop in pairwise(written.offsets.tolist())
-    ]
+    delimited = written.delimited()
     ids, rows = _encoded(text.as_tensor(delimited), prompts)
     # Spaces come and go in joining, so places are counted in the other bytes.
     lengths = np.array([len(token.replace(b" ", b"")) for token in prompts.subwords.spellings])
@@ -45,4 +41,5 @@ def tokenised(written: Written, prompts: Prompts) -> list[Turn]:
 
 
 def _encoded(delimited: tf.Tensor, prompts: Prompts) -> list[np.ndarray]:
-    return [part.numpy() for part in prompts.subwords.encode(prompts.joined(delimited))]
+    typed = text.joined(delimited, prompts.tokenised)
+    return [part.numpy() for part in prompts.subwords.encode(typed)]

@@ -1,8 +1,9 @@
 """Replies to posts, from ids to ids: plans, searches, and chooses among drafts."""
 
+import copy
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import tensorflow as tf
 
@@ -11,7 +12,7 @@ from trainer.data.sentences import END
 from trainer.decoding import reranking
 from trainer.decoding.keys import uniform_by_key
 from trainer.decoding.mmi import AntiLanguageModel, MmiSettings
-from trainer.decoding.processors import Constraints
+from trainer.decoding.processors import Constraints, Forbids
 from trainer.decoding.samplers import Sampler, TopK, configured_sampler, steered
 from trainer.decoding.search import SearchResult, search
 from trainer.decoding.step import Step
@@ -51,6 +52,13 @@ class Replier:
         self._contrasts = config.anti_lm_weight > 0 or config.tune_anti_lm
         self._entity_bonus = config.entity_bonus if model.reader is not None else 0.0
         self._steered = self._contrasts or self._entity_bonus > 0  # Whether scores are not log P.
+        self._forbids: Forbids | None = None
+
+    def avoiding(self, forbids: Forbids | None) -> Self:
+        """For one batch of posts. `forbids` takes replies as ids."""
+        careful = copy.copy(self)
+        careful._forbids = forbids
+        return careful
 
     def reply(self, posts: tf.Tensor, keys: tf.Tensor) -> Replies:
         """Decodes as the config says."""
@@ -109,7 +117,7 @@ class Replier:
         blocked = self._constraints().blocked(tf.zeros([tf.size(rows), 0], tf.int32), start)
         openings = step.predict(step.start(), rows, start).top_k(count, blocked)
         first_tokens = reranking.distinct_first_tokens(openings, count)
-        return planned, self._search(planned, sampler_of(keys), first_tokens=first_tokens)
+        return planned, self._search(planned, sampler_of(keys), None, first_tokens, count)
 
     def _plan(
         self,
@@ -140,14 +148,18 @@ class Replier:
         sampler: Sampler,
         limits: tf.Tensor | None = None,
         first_tokens: tf.Tensor | None = None,
+        drafts: int = 1,
     ) -> SearchResult:
-        """The result is in ids."""
+        """The result is in ids. `planned` has `drafts` rows for each post."""
         if limits is None:
             limits = tf.fill(tf.shape(planned.keys), self.config.max_words)
         own, step = self._steps(planned.context)
-        found = search(
-            step, sampler, self._constraints(first_tokens), limits, self.mmi.length_bonus
-        )
+        constraints = self._constraints(first_tokens)
+        if forbids := self._forbids:
+            constraints = constraints._replace(
+                forbids=lambda tokens, rows: forbids(own.ids(tokens, rows), rows // drafts)
+            )
+        found = search(step, sampler, constraints, limits, self.mmi.length_bonus)
         return found._replace(tokens=own.ids(found.tokens))
 
     def _replies(

@@ -81,9 +81,11 @@ class GeneratorStep(Step):
         jitter = tf.gather(self.jitter[:, position], origins)[:, None]
         return predicted._replace(features=predicted.features + jitter)
 
-    def ids(self, tokens: tf.Tensor) -> tf.Tensor:
-        """[posts, n] -> [posts, n]"""
-        return tokens if self._extended is None else self._extended.ids(tokens)
+    def ids(self, tokens: tf.Tensor, origins: tf.Tensor | None = None) -> tf.Tensor:
+        """[rows, n] -> [rows, n]. Without `origins`, there is a row for each post."""
+        if self._extended is None:
+            return tokens
+        return (self._extended if origins is None else self._extended.take(origins)).ids(tokens)
 
     def _columns(self, ids: tf.Tensor) -> tf.Tensor:
         return ids if self._extended is None else self._extended.columns(ids)

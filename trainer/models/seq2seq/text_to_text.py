@@ -14,16 +14,20 @@ from trainer.data.tokenizer import Format1Tokenizer, Tokenizer
 from trainer.decoding.keys import post_keys
 from trainer.decoding.mmi import MmiSettings
 from trainer.decoding.suggestions import Suggester
+from trainer.export.confidence import generator_signs
 from trainer.export.signatures import (
     MOST_SCORED_TOKENS,
     SUGGESTIONS,
     Answers,
     Controls,
+    Suggestions,
     TextToText,
 )
+from trainer.features.familiarity import Familiarity
 from trainer.features.prepared import Prepared
 from trainer.models.seq2seq.facts import Facts
 from trainer.models.seq2seq.generator import Generator
+from trainer.models.seq2seq.history import last_turns
 from trainer.models.seq2seq.oracle_gate import oracle_gate_gains
 from trainer.models.seq2seq.replier import Replier, Replies
 from trainer.models.seq2seq.scoring import log_likelihood
@@ -53,30 +57,36 @@ class Seq2SeqText(TextToText):
         if graph and self.knowledge:
             self._facts = Facts(graph, favoured=config.decode.entity_bonus > 0)
         self._has_graph = data.graph is not None
+        self._familiarity = Familiarity(data.dialogues, config.data.min_count)
+        self.resources.append(self._familiarity.table)
         # Traced once for the signatures that share it.
         self._reply = tf.function(
-            lambda posts: self.replier.reply(posts, post_keys(posts)),
-            input_signature=[tf.TensorSpec([None, None], tf.int32)],
+            lambda posts: self.replier_for(posts).reply(posts.ids, post_keys(posts.ids)),
+            input_signature=[
+                Encoded(*(tf.TensorSpec([None, None], of) for of in (tf.int32, tf.string)))
+            ],
             autograph=False,
         )
 
     def reply(self, post: tf.Tensor) -> Answers:
         posts = self.encode(post)
-        return self._answers(self._reply(posts.ids), posts)
+        return self._answers(self._reply(posts), posts)
 
     def generate(self, post: tf.Tensor, controls: Controls) -> Answers:
         posts = self.encode(post)
         controls = controls._replace(first_words=self._first_words(controls.first_words))
         keys = post_keys(posts.ids, controls.seeds)
-        return self._answers(self.replier.steer(posts.ids, keys, controls), posts)
+        return self._answers(self.replier_for(posts).steer(posts.ids, keys, controls), posts)
 
-    def suggest(self, post: tf.Tensor) -> tf.Tensor:
+    def suggest(self, post: tf.Tensor) -> Suggestions:
         posts = self.encode(post)
-        reply = self._reply(posts.ids).ids
-        others = self.replier.alternatives(posts.ids, post_keys(posts.ids), _ALTERNATIVES)
-        chosen = self._suggester(reply, others, SUGGESTIONS - 1)
-        return tf.stack(
-            [self.decode(ids, posts) for ids in (reply, *tf.unstack(chosen, axis=1))], 1
+        reply, replier = self._reply(posts), self.replier_for(posts)
+        others = replier.alternatives(posts.ids, post_keys(posts.ids), _ALTERNATIVES)
+        chosen = [reply[:2], *self._suggester(reply.ids, others, SUGGESTIONS - 1)]
+        familiarity = self._familiarity(last_turns(posts.ids))
+        return Suggestions(
+            tf.stack([self.decode(ids, posts) for ids, _ in chosen], 1),
+            tf.stack([generator_signs(familiarity, *found) for found in chosen], 1),
         )
 
     def score(self, post: tf.Tensor, reply: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -118,6 +128,14 @@ class Seq2SeqText(TextToText):
     def decode(self, ids: tf.Tensor, posts: Encoded) -> tf.Tensor:
         return self._detokenizer(ids, posts if self.model.gate is not None else None)
 
+    def replier_for(self, posts: Encoded) -> Replier:
+        """A copied word is written as its post has it, and only then can be seen to be blocked."""
+
+        def forbids(ids: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+            return self.blocked(self.decode(ids, Encoded(*(tf.gather(of, rows) for of in posts))))
+
+        return self.replier.avoiding(forbids if self.blocked else None)
+
     def _answers(self, replies: Replies, posts: Encoded) -> Answers:
         rows = tf.shape(replies.topics)
         triples = tf.fill(rows, "")
@@ -125,7 +143,8 @@ class Seq2SeqText(TextToText):
             context = self.model.with_topics(self.model.encode(posts.ids), replies.topics)
             triples = self._facts.copied(self.model, context, replies.ids)
         topics = replies.topics if self.topics else tf.fill(rows, -1)
-        return Answers(self.decode(replies.ids, posts), replies.log_probs, topics, triples)
+        signs = generator_signs(self._familiarity(last_turns(posts.ids)), *replies[:2])
+        return Answers(self.decode(replies.ids, posts), replies.log_probs, topics, triples, signs)
 
     def _first_words(self, first_word: tf.Tensor) -> tf.Tensor:
         """The id of each text that is one word of the vocabulary, or else PAD."""

@@ -1,0 +1,1 @@
+"""`ranker`: a fine-tuned sentence encoder that picks each reply from a bank."""
