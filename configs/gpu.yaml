@@ -42,6 +42,6 @@ families:
     ranker:
       tokens: 0
     train:
-      batch_tokens: 16000
+      batch_tokens: 8000
       validations: 12
       checkpoint_steps: 1000

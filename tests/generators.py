@@ -8,6 +8,7 @@ import pytest
 import tensorflow as tf
 
 from tests.backbones import TINY_LLAMA_SETTINGS, tiny_llama
+from tests.encoders import tiny_bert
 from trainer.config import overrides
 from trainer.config.presets import preset_names
 from trainer.config.schema import Config
@@ -26,6 +27,8 @@ SMALL = "model.cutoffs=[16,32],model.embedding_size=32,model.encoder_size=16,mod
 
 def own_settings(name):
     """What a config needs in order to train with no download."""
+    if name == "ranker":
+        return [f"ranker.model={tiny_bert()},ranker.tokens=0,train.learning_rate=0.003"]
     return [f"pretrained.model={tiny_llama()},{TINY_LLAMA_SETTINGS}"] * (name == "pretrained")
 
 

@@ -80,7 +80,7 @@ def test_every_model_takes_the_gpu_overlay(name):
     assert (
         config.model.decoder_size == 512
         if config.family == "seq2seq"
-        else not config.pretrained.tokens
+        else not getattr(config, name).tokens
     )
 
 

@@ -4,6 +4,7 @@ A graph is optimised when it is loaded, and that can change what it computes. So
 the live model, run op by op.
 """
 
+import re
 from dataclasses import fields
 from types import SimpleNamespace
 
@@ -26,6 +27,10 @@ SETTINGS = {
     "drafts": {"drafts": 3, "relevance": 0.5, "echo_penalty": 1.0, "topic_emphasis": 2.0},
     "beam_drafts": {"drafts": 2, "beam_size": 3, "topic_contrast": 1.0, "no_repeat": 0},
 }
+BLOCKED = [*corpora.THINGS.values(), "zorble", "wombat", "it", "you", "the", "I think"]
+for name in ("serving_default", "sampled", "mmi", "beam_drafts"):
+    SETTINGS[name]["blocked_words"] = BLOCKED
+SETTINGS["drafts"] |= {"min_confidence": 0.5, "fallback": "Sorry."}
 PLAIN = DecodeConfig(max_words=5, min_words=2)
 POSTS = [post for post, _ in corpora.pairs()[::12]] + ["", "I saw a zorble, a wombat.", "你好"]
 POSTS += [
@@ -50,6 +55,7 @@ def test_a_post_gets_the_live_models_reply_alone_and_in_a_batch(name, animals, t
     for key, settings in SETTINGS.items():
         config = config.replace(decode=PLAIN.replace(**settings).as_dict())
         modules[key] = Seq2SeqText(model, data, config)
+        modules[key].calibrate(np.array([[-4.0, -99.0]]))
     together = SimpleNamespace(
         signatures={key: module.signatures["serving_default"] for key, module in modules.items()},
         resources=[module.resources for module in modules.values()],
@@ -57,11 +63,15 @@ def test_a_post_gets_the_live_models_reply_alone_and_in_a_batch(name, animals, t
     loaded = SavedModel(export(together, str(tmp_path), 1, {}))
     for key, module in modules.items():
         posts = module.encode(tf.constant(POSTS))
-        live = module.replier.reply(posts.ids, post_keys(posts.ids))
+        live = module.replier_for(posts).reply(posts.ids, post_keys(posts.ids))
         wanted = list(module.decode(live.ids, posts).numpy())
         batch = loaded.run(key, {"post": [post.encode() for post in POSTS]})
         alone = [loaded.run(key, {"post": [post.encode()]}) for post in POSTS]
         assert len(set(wanted)) > 2, key
+        found = re.search(rf"(?i)\b({'|'.join(BLOCKED)})\b", b"\n".join(wanted).decode())
+        assert bool(found) == (key == "drafts"), key
+        assert 0 < sum(batch["declined"]) < len(POSTS) if found else not any(batch["declined"])
+        wanted = [b"Sorry." if no else of for no, of in zip(batch["declined"], wanted, strict=True)]
         assert batch["reply"] == [row["reply"][0] for row in alone] == wanted, key
         for log_probs in (batch["log_prob"], [row["log_prob"][0] for row in alone]):
             np.testing.assert_allclose(log_probs, live.log_probs, atol=2e-3, err_msg=key)

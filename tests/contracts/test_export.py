@@ -58,10 +58,14 @@ def run(request, animals, tmp_path_factory):
         )
 
     card = json.loads(call("describe", first_word=[""])["card"][0])
-    in_words = request.param != "pretrained"  # Subwords spell any word, and any mark.
-    no_word = "nonesuch" if in_words else "two words"
     return SimpleNamespace(
-        folder=folder, call=call, generate=generate, card=card, in_words=in_words, no_word=no_word
+        folder=folder,
+        call=call,
+        generate=generate,
+        card=card,
+        in_words=request.param not in ("pretrained", "ranker"),
+        writes=request.param != "ranker",
+        no_word="two words" if request.param == "pretrained" else "nonesuch",
     )
 
 
@@ -78,7 +82,9 @@ def test_the_export_reproduces_the_reported_replies_and_perplexity(run):
     )
     metrics = json.loads((run.folder / "metrics.json").read_text())
     scored = run.call("score", post=posts, reply=references)
-    assert [reply.decode() for reply in run.call(post=posts)["reply"]] == replies
+    answers = run.call(post=posts)
+    assert [reply.decode() for reply in answers["reply"]] == replies
+    assert list(answers["confidence"]) == [row["confidence"] for row in rows]
     assert math.exp(-scored["log_prob"].sum() / scored["tokens"].sum()) == pytest.approx(
         metrics["test"]["perplexity"], rel=1e-4
     )
@@ -98,23 +104,25 @@ def test_any_post_gets_a_real_reply_whatever_its_batch_mates(run):
             reply and not re.search(rb"<(unk|pad|end|\|)", reply) for reply in together["reply"]
         )
         assert (together["log_prob"] <= 1e-5).all()
+        assert ((together["confidence"] >= 0) & (together["confidence"] <= 1)).all()
+        assert not together["declined"].any()
     assert run.call(post=np.array([], "S1"))["reply"].shape == (0,)
 
 
 def test_each_row_is_steered_alone_and_odd_values_fail_nothing(run):
-    post = "I saw a cat today."
+    post, word = "I saw a cat today.", "Bamboo" if run.writes else "Yes"
     out = run.generate(
         [post] * 5,
-        first_word=["", "Bamboo", "", run.no_word, ""],
-        max_words=[0, 0, 2, -7, 2**31 - 1],
+        first_word=["", word, "", run.no_word, ""],
+        max_words=[0, 0, 2 if run.writes else 6, -7, 2**31 - 1],
         topic=[-1, -1, -1, 999, -5],
         temperature=[0.0, 0.0, 0.0, math.nan, -1.0],
     )
     plain, forced, short, *odd = (reply.decode() for reply in out["reply"])
-    assert forced.startswith("Bamboo")
-    assert short == " ".join(plain.split()[:2])
+    assert forced.startswith(word)
+    assert short == " ".join(plain.split()[:2]) if run.writes else short.startswith("Yes!")
     assert odd == [plain, plain]
-    assert list(run.call("describe", first_word=["Bamboo", run.no_word, ""])["known"]) == [
+    assert list(run.call("describe", first_word=[word, run.no_word, ""])["known"]) == [
         True,
         False,
         True,
@@ -124,7 +132,9 @@ def test_each_row_is_steered_alone_and_odd_values_fail_nothing(run):
 
 
 def test_seeds_vary_samples(run):
-    samples = run.generate(["Hello"] * 8, temperature=[2.0] * 8, seed=[0, 0, *range(1, 7)])["reply"]
+    samples = run.generate(
+        ["Hello"] * 8, temperature=[2.0 if run.writes else 9.0] * 8, seed=[0, 0, *range(1, 7)]
+    )["reply"]
     assert samples[0] == samples[1]
     assert len(set(samples)) > 3
 
@@ -141,7 +151,7 @@ def test_the_reply_comes_first_among_suggestions_and_is_the_one_explained(run):
 def test_scores_of_long_replies_do_not_depend_on_how_the_batch_is_cut(run):
     replies = ["milk " * 600, "Yes!", "hay " * 300, "", "It eats.", "dog " * 511, "No"]
     together = run.call("score", post=["Hi"] * 7, reply=replies)
-    assert list(together["tokens"]) == [513, 3, 301, 1, 4, 512, 2]
+    assert list(together["tokens"]) == ([513, 3, 301, 1, 4, 512, 2] if run.writes else [1] * 7)
     alone = [run.call("score", post=["Hi"], reply=[reply])["log_prob"][0] for reply in replies]
     np.testing.assert_allclose(together["log_prob"], alone, rtol=1e-3)
 

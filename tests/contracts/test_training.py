@@ -29,7 +29,7 @@ BRIEF = (
     "adversarial.learning_rate=0.003"
 )
 CASES = [(name, "") for name in distinct("model", "planner", "knowledge", "adversarial")]
-CASES += [("pretrained", "train.batch_tokens=200")]
+CASES += [("pretrained", "train.batch_tokens=200"), ("ranker", "")]
 
 
 def build(config, data, folder, devices=1):

@@ -19,7 +19,7 @@ def suggested(reply, *others):
     ).padded()
     log_probs = np.float32(fluencies * np.count_nonzero(ids[1:], 1))
     found = Alternatives(*map(tf.constant, (ids[None, 1:], log_probs[None], [openings])))
-    chosen = suggester(tf.constant(ids[:1]), found, 2)[0].numpy()
+    chosen = [reply.tokens[0] for reply in suggester(tf.constant(ids[:1]), found, 2)]
     return [" ".join(WORDS[at] for at in row if at > END) for row in chosen]
 
 

@@ -9,6 +9,7 @@ from tools.benchmark.bench import Bench
 from tools.benchmark.convergence import convergence
 from tools.benchmark.pretrained import pretrained_replying, pretrained_training
 from tools.benchmark.processes import Failed
+from tools.benchmark.ranker import ranker_replying
 from tools.benchmark.replying import replying
 from tools.benchmark.report import Row, table
 from tools.benchmark.training import training
@@ -20,6 +21,7 @@ PARTS = {
     "replying": replying,
     "pretrained_training": pretrained_training,
     "pretrained_replying": pretrained_replying,
+    "ranker_replying": ranker_replying,
 }
 
 

@@ -13,7 +13,7 @@ from serving.startup import number
 from tools.benchmark import machine
 
 SMALL_MODEL_PARTS = "training,convergence,replying"
-PARTS = f"{SMALL_MODEL_PARTS},pretrained_training,pretrained_replying"
+PARTS = f"{SMALL_MODEL_PARTS},pretrained_training,pretrained_replying,ranker_replying"
 PEERS = "gru,transformer,ctranslate2"
 
 
@@ -45,6 +45,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--pretrained_dir", type=Path, help="an exported pretrained run, for pretrained_replying")
     add("--pretrained_posts", type=count, default=16, help="of that run's validation posts")
     add("--llama_server", default="llama-server", help="llama.cpp's program; '' to leave it out")
+    add("--bank_size", type=count, default=30_000, help="answers, for ranker_replying")
     add("--peers_dir", type=Path, default=peers_dir, help="the peers' environments")
     add("--peer_python", default=sys.executable, help="a Python 3.11 to make them with")
     flags = parser.parse_args(arguments)

@@ -15,7 +15,14 @@ _HERE = Path(__file__).resolve().parent
 _REQUIREMENTS = {
     "opennmt": ["OpenNMT-tf[tensorflow]==2.32.0", "setuptools<80"],
     "ctranslate2": ["ctranslate2"],
-    "transformers": ["torch", "transformers", "peft", "ctranslate2", "gguf"],
+    "transformers": [
+        "torch",
+        "transformers",
+        "peft",
+        "ctranslate2",
+        "gguf",
+        "sentence-transformers",
+    ],
 }
 
 Result = dict[str, Any]  # What a worker measured.

@@ -1,5 +1,6 @@
 """Guessing ahead, the cache and padding change nothing: the yardstick reads each reply afresh."""
 
+import re
 from types import SimpleNamespace
 
 import numpy as np
@@ -53,7 +54,9 @@ def plain(model):
 def exported(model, folder, sequences, **decode):
     """From the merged weights, as an export is."""
     config = model.config.replace(decode={"max_words": LIMIT} | decode)
-    module = PretrainedText(model.final_module().model.network, model.prompts, sequences, config)
+    network = model.final_module().model.network
+    module = PretrainedText(network, model.prompts, sequences, model.data.dialogues, config)
+    module.calibrate(np.zeros((1, 2)))
     only = {"serving_default": module.signatures["serving_default"]}
     return SavedModel(
         export(SimpleNamespace(signatures=only, resources=module.resources), str(folder), 1, {})
@@ -87,6 +90,14 @@ def test_other_searches_give_a_post_one_reply_in_any_batch(model, plain, tmp_pat
     _, log_probs = answers(exported(model, tmp_path, model.sequences, **decode))
     gain = np.sum(log_probs) - sum(total for *_, total in plain)
     assert gain > 0.1 if "beam_size" in decode else gain < -0.1
+
+
+def test_no_choice_of_subwords_spells_a_blocked_word(model, plain, tmp_path):
+    said = [model.prompts.subwords.decode([ids[start:]])[0].numpy() for ids, start, _ in plain]
+    words = {word for reply in said for word in re.findall("[a-z]+", reply.decode().lower())}
+    replies, _ = answers(exported(model, tmp_path, model.sequences, blocked_words=sorted(words)))
+    assert len(words) > 3 and all(replies)
+    assert not words & set(re.findall(r"[^\W_]+", b" ".join(replies).decode().lower()))
 
 
 def test_guesses_come_from_common_replies_and_from_the_conversation():

@@ -93,7 +93,7 @@ class RankerText(TextToText):
             texts, _, signs = self._outputs(ranked, tf.stack(chosen, 1))
             return Suggestions(tf.where(tf.stack(good, 1), texts, ""), signs)
 
-        blank = Suggestions(tf.fill([SUGGESTIONS], ""), tf.zeros([SUGGESTIONS, 2]))
+        blank = Suggestions(tf.fill([SUGGESTIONS], ""), tf.zeros([SUGGESTIONS, 1]))
         return _in_pieces(suggested, post, blank)
 
     def score(self, post: tf.Tensor, reply: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -171,14 +171,17 @@ class RankerText(TextToText):
             ranked = self.ranked(tf.gather(post, rows))
             return tuple(of[:, 0] for of in self._outputs(ranked, choose(ranked, rows)[:, None]))
 
-        replies, log_probs, signs = _in_pieces(answered, post, ("", 0.0, tf.zeros([2])))
+        replies, log_probs, signs = _in_pieces(answered, post, ("", 0.0, tf.zeros([1])))
         rows = tf.shape(post)
         return Answers(replies, log_probs, tf.fill(rows, -1), tf.fill(rows, ""), signs)
 
     def _outputs(self, ranked: Ranked, chosen: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        """The text, log-probability and signs of the replies `chosen` [rows, any]."""
+        """The text, log-probability and signs of the replies `chosen` [rows, any].
+
+        The one sign is the cosine. A post that fits no reply can still fit one far the best.
+        """
         log_probs = tf.gather(tf.nn.log_softmax(self.logits(ranked)), chosen, batch_dims=1)
-        signs = tf.stack([tf.gather(ranked.cosines, chosen, batch_dims=1), log_probs], 2)
+        signs = tf.gather(ranked.cosines, chosen, batch_dims=1)[:, :, None]
         return tf.gather(tf.convert_to_tensor(self._texts), chosen), log_probs, signs
 
 
