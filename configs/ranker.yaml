@@ -3,6 +3,7 @@ name: ranker
 family: ranker
 data:
   max_reply_words: 500  # It writes nothing, so a long reply costs it little.
+  drop_seen_replies: false  # Giving a known reply is its task.
 model:
   dropout: 0.1
 train:

@@ -63,7 +63,7 @@ families:
     ranker:
       tokens: 30000
     train:
-      epochs: 20
-      batch_tokens: 600
+      epochs: 30
+      batch_tokens: 400
       keep: last
       validations: 1

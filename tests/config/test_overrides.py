@@ -1,4 +1,5 @@
 import re
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from tests.generators import MODELS
 from trainer.config.overrides import apply_file, apply_text, check, flatten
 from trainer.config.schema import Config
+from trainer.data.readers import ReadOptions
 from trainer.errors import InputError
 
 DEFAULTS = flatten(Config())
@@ -87,6 +89,9 @@ def test_every_model_takes_the_gpu_overlay(name):
 def test_the_reference_gives_every_setting_with_its_default():
     page = (Path(__file__).parents[2] / "docs/config.md").read_text()
     documented = dict(re.findall(r"^\| `([\w.]+)` \| `(.*?)` \|", page, re.MULTILINE))
+    documented |= {
+        f"answers.{of.name}": documented[f"data.{of.name}"] for of in fields(ReadOptions)
+    }
     assert {key: yaml.safe_load(value) for key, value in documented.items()} == yaml.safe_load(
         yaml.safe_dump(DEFAULTS)
     )

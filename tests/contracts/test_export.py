@@ -114,13 +114,13 @@ def test_each_row_is_steered_alone_and_odd_values_fail_nothing(run):
     out = run.generate(
         [post] * 5,
         first_word=["", word, "", run.no_word, ""],
-        max_words=[0, 0, 2 if run.writes else 6, -7, 2**31 - 1],
+        max_words=[0, 0, 2, -7, 2**31 - 1],
         topic=[-1, -1, -1, 999, -5],
         temperature=[0.0, 0.0, 0.0, math.nan, -1.0],
     )
     plain, forced, short, *odd = (reply.decode() for reply in out["reply"])
     assert forced.startswith(word)
-    assert short == " ".join(plain.split()[:2]) if run.writes else short.startswith("Yes!")
+    assert short == (" ".join(plain.split()[:2]) if run.writes else plain)
     assert odd == [plain, plain]
     assert list(run.call("describe", first_word=[word, run.no_word, ""])["known"]) == [
         True,

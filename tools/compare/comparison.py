@@ -1,6 +1,7 @@
 """Measures every system, the reference rows and the temperature curve."""
 
 import sys
+from collections.abc import Hashable
 from typing import Literal, NamedTuple
 
 from tools.compare.evaluator import ALL, Evaluator, Figures
@@ -42,15 +43,15 @@ def compare(
     curve, notes = [], _method(systems[0].name, data, evaluator.blocks)
     if other:
         notes.insert(0, other.note)
-    vocabularies: dict[tuple[frozenset[str], bool], int] = {}
+    vocabularies: dict[Hashable, int] = {}
     for system in systems:
         print(f"Scoring {system.name!r}", file=sys.stderr)
         figures = evaluator.measure(text.words(system.replies))
         export, number = None, 0
         if run := system.run:
-            vocabulary = _vocabulary(run)
-            number = vocabularies.setdefault((vocabulary, _copies(run)), len(vocabularies) + 1)
-            figures |= evaluator.unknown_rates(vocabulary)
+            number = vocabularies.setdefault(_tokens(run), len(vocabularies) + 1)
+            if run.config().family == "seq2seq":
+                figures |= evaluator.unknown_rates(_vocabulary(run))
             test = data.dialogues.test
             export = other.export(run, cache) if other else evaluated_export(run, test, cache)
         if export:
@@ -90,9 +91,16 @@ def _vocabulary(run: RunFolder) -> frozenset[str]:
     return frozenset(lexicon.words[: lexicon.size])
 
 
-def _copies(run: RunFolder) -> bool:
-    """A model that copies scores a rare word itself, where another scores the unknown word."""
-    return run.config().model.copy
+def _tokens(run: RunFolder) -> Hashable:
+    """Equal for runs whose perplexities are over the same tokens: words, subwords or replies."""
+    config = run.config()
+    if config.family == "ranker":
+        data = run.prepared()
+        return frozenset(data.answers or data.dialogues.common_replies)
+    if config.family == "pretrained":
+        return config.pretrained.model
+    # A model that copies scores a rare word itself, where another scores the unknown word.
+    return _vocabulary(run), config.model.copy
 
 
 def _curve(export: Export, evaluator: Evaluator) -> list[Row]:

@@ -34,6 +34,7 @@ class DataConfig(ReadOptions, hyperparams.Config):
     held_out_share: float = within(0.05, 0, 0.3)
     held_out_pairs: int = within(5000, 1)
     measured_pairs: int = within(0)
+    drop_seen_replies: bool = True
 
 
 @dataclass

@@ -34,7 +34,7 @@ def split_pairs(
     splits |= _cut(turns, splits["train"], missing, config, seen)
     for name in SPLITS[1:]:
         distinct = _first(splits[name], _pair_digests(turns, splits[name]), dropped)
-        splits[name] = _without_leaks(turns, distinct, splits["train"], dropped)
+        splits[name] = _without_leaks(turns, distinct, splits["train"], config, dropped)
         splits[name] = _drop(splits[name], seen[splits[name]], "pair_in_ancestor", dropped)
         if not len(splits[name]):
             raise InputError(
@@ -99,7 +99,7 @@ def _first(posts: np.ndarray, digests: np.ndarray, dropped: Counter[str]) -> np.
 
 
 def _without_leaks(
-    turns: Turns, posts: np.ndarray, train: np.ndarray, dropped: Counter[str]
+    turns: Turns, posts: np.ndarray, train: np.ndarray, config: DataConfig, dropped: Counter[str]
 ) -> np.ndarray:
     seen = np.isin(_pair_digests(turns, posts), _pair_digests(turns, train))
     posts = _drop(posts, seen, "pair_in_train", dropped)
@@ -112,6 +112,7 @@ def _without_leaks(
         )
     seen = np.isin(turns.digests[posts + 1], turns.digests[train + 1])
     seen &= turns.sentences.lengths[posts + 1] > _STOCK_PHRASE_WORDS
+    seen &= config.drop_seen_replies
     # Where most replies recur, as in a help desk's canned answers, they are the task itself.
     return posts if 2 * seen.sum() > len(posts) else _drop(posts, seen, "reply_in_train", dropped)
 

@@ -81,6 +81,11 @@ def test_it_repeats_nothing_while_it_has_something_else(model):
     assert again.confidence < 0.1
 
 
+def test_a_limit_on_words_picks_a_shorter_answer_and_cuts_none(model):
+    [reply] = model.generate(["I saw a dog today."], Steering(max_words=5))
+    assert reply.text == "Yes, it is."
+
+
 def test_exporting_again_takes_new_answers_and_controls(run, tmp_path, capsys):
     run, path = shutil.copytree(run, tmp_path / "run"), tmp_path / "approved.json"
     path.write_text(json.dumps([*ANSWERS.values(), "Bring the panda bamboo.", "No refund."]))

@@ -78,7 +78,7 @@ class Block(keras.Layer):
     def call(self, states: tf.Tensor, layout: _Layout, *, dropout: Dropout) -> tf.Tensor:
         attended = self.attention_out(self._attend(states, layout))
         states = self.attention_norm(states + dropout(tf.cast(attended, tf.float32)))
-        changes = self.feed_forward_out(tf.nn.gelu(self.feed_forward_in(states)))
+        changes = self.feed_forward_out(gelu(self.feed_forward_in(states)))
         return self.feed_forward_norm(states + dropout(tf.cast(changes, tf.float32)))
 
     def _attend(self, states: tf.Tensor, layout: _Layout) -> tf.Tensor:
@@ -105,6 +105,12 @@ class LayerNorm(keras.Layer):
         return centred * tf.math.rsqrt(variance + self.epsilon) * self.scale + self.bias
 
 
+def gelu(values: tf.Tensor) -> tf.Tensor:
+    """In float32. `tf.nn.gelu` takes erfc, which has no fast kernel for bfloat16."""
+    values = tf.cast(values, tf.float32)
+    return 0.5 * values * (1.0 + tf.math.erf(values * 0.5**0.5))
+
+
 def _dense(name: str, tensors: Tensors, *stored: str) -> Dense:
     """Several stored layers as one."""
     kernel, bias = (
@@ -112,7 +118,7 @@ def _dense(name: str, tensors: Tensors, *stored: str) -> Dense:
         for kind in ("weight", "bias")
     )
     starts = {"kernel_initializer": _given(kernel), "bias_initializer": _given(bias)}
-    return Dense(name, *kernel.shape, **starts)
+    return Dense(name, len(kernel), len(bias), **starts)
 
 
 def _weight(

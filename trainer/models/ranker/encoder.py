@@ -7,7 +7,7 @@ from trainer.data.sentences import MARKS, PAD
 from trainer.decoding.keys import post_keys
 from trainer.models.layers.dense import Dense
 from trainer.models.ranker.architecture import Architecture
-from trainer.models.ranker.bert import Bert, Tensors
+from trainer.models.ranker.bert import Bert, Tensors, gelu
 from trainer.training.rng import Rng, dropout
 
 SCALE = 20.0  # From a cosine to a logit, as the default encoders were trained.
@@ -70,7 +70,7 @@ class DualEncoder(keras.Layer):
             lambda: self.history(self._history(turns, lasts, depths) * self.size**0.5),
             lambda: tf.zeros_like(hidden),
         )
-        return tf.math.l2_normalize(last + tf.cast(self.out(tf.nn.gelu(hidden)), tf.float32), 1)
+        return tf.math.l2_normalize(last + tf.cast(self.out(gelu(hidden)), tf.float32), 1)
 
     def _history(self, turns: tf.Tensor, lasts: tf.Tensor, depths: tf.Tensor) -> tf.Tensor:
         pairs = max(2, -(-self.history_turns // 2))

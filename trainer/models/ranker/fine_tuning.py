@@ -81,7 +81,7 @@ def ranking_losses(encoder: DualEncoder, batch: Batch, rng: Rng | None = None) -
         tf.scatter_nd(places, tf.concat([conversations, replies], 1), shape),
     )
     if context.num_replicas_in_sync > 1:
-        numbers, table = context.all_gather([numbers, table], 0)
+        numbers, table = context.all_gather(numbers, 0), context.all_gather(table, 0)
     real = tf.where(numbers != PAD)
     everyones, candidates = tf.split(tf.gather_nd(table, real), 2, 1)
     numbers = tf.gather_nd(numbers, real)
