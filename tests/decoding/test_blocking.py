@@ -4,7 +4,9 @@ import tensorflow as tf
 from tests import corpora
 from trainer.decoding.blocking import BlockedWords
 
-BLOCKED = BlockedWords(["Refund", "credit card", "$5", "c++", "can't", "退款", "café", " "])
+BLOCKED = BlockedWords(
+    ["Refund", "credit card", "$5", "c++", "can't", "退款", "café", "Straße", " "]
+)
 
 
 @pytest.mark.parametrize(
@@ -16,6 +18,9 @@ BLOCKED = BlockedWords(["Refund", "credit card", "$5", "c++", "can't", "退款",
         "re\u200bfund",
         "ｒｅｆｕｎｄ",
         "Your credit-card",
+        "credit－card",
+        "**credit** card",
+        "STRASSE",
         "credit \t card!",
         "Just $ 5.",
         "I like C++",

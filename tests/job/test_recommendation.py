@@ -1,10 +1,9 @@
 import pytest
 
+import trainer
 from tests import corpora
-from trainer.config.schema import DataConfig
-from trainer.data.dialogues import prepare_dialogues
-from trainer.data.readers import Corpus
 from trainer.job import recommendation
+from trainer.task import main
 
 WORDS = corpora.invented_words(60, seed=0)
 
@@ -22,7 +21,14 @@ WORDS = corpora.invented_words(60, seed=0)
 def test_it_follows_repeats_size_and_language(post, reply, enough, advice, tmp_path, monkeypatch):
     monkeypatch.setattr(recommendation, "_ENOUGH_FROM_NOTHING", enough)
     rows = [[of.format(word, at % 4) for of in (post, reply)] for at, word in enumerate(WORDS)]
-    config = DataConfig(path=corpora.write_pairs(tmp_path / "pairs.jsonl", rows))
-    said = recommendation.recommendation(prepare_dialogues(Corpus(config.path, config), config))
+    corpus = trainer.read(corpora.write_pairs(tmp_path / "pairs.jsonl", rows * 3))
+    said = recommendation.recommendation(corpus, "auto")
     assert advice in said and "tiny" not in said
     assert ("enough for seq2seq" in said) == ("enough" in advice)
+
+
+def test_it_is_given_even_where_the_config_in_hand_drops_every_pair(tmp_path, capsys):
+    rows = [(word, f"Number {at % 4} " + "is long " * 20) for at, word in enumerate(WORDS)]
+    path = corpora.write_pairs(tmp_path / "pairs.jsonl", rows)
+    assert main(["--mode=prepare", f"--data={path}", f"--model_dir={tmp_path}/run"]) == 2
+    assert "Recommended: --config ranker. It picks" in capsys.readouterr().out

@@ -29,6 +29,7 @@ class DataConfig(ReadOptions, hyperparams.Config):
     public_details: tuple[str, ...] = ()
     tokenizer: Literal["lossless", "format_1"] = "lossless"
     min_count: int = within(3, 1)
+    bank_min_count: int = within(0)
     max_vocabulary: int = within(50_000, 1, 1_000_000)
     linked_only: bool = False
     held_out_share: float = within(0.05, 0, 0.3)

@@ -79,7 +79,8 @@ def prepare_dialogues(
             _held_out(turns, splits[name], ids, config, pseudonyms) for name in ("valid", "test")
         )
         replies, public = splits["train"] + 1, ids < lexicon.size
-        common = _common_replies(turns, replies, public, config.min_count) if transcribed else []
+        least = config.bank_min_count or config.min_count
+        common = _common_replies(turns, replies, public, least) if transcribed else []
     report = {
         "pairs": {name: len(posts) for name, posts in splits.items()},
         "vocabulary": lexicon.size,

@@ -16,7 +16,7 @@ _NOT_IN_WORD = rf"(?:[^\pL\pN\pM]|[{text.UNSPACED}])"
 
 
 class BlockedWords:
-    """A word counts if it stands whole, in any case. A phrase counts with hyphens for spaces."""
+    """A word counts if it stands whole, in any case. Hyphens and asterisks count as spaces."""
 
     def __init__(self, phrases: Sequence[str]) -> None:
         by_edges = defaultdict(list)  # Unicode classes are large, so phrases share their edges.
@@ -42,9 +42,10 @@ class BlockedWords:
 
 def _plain(texts: tf.Tensor) -> tf.Tensor:
     texts = tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8", replacement_char=ord(" "))
-    for pattern, rewrite in [(r"\p{Cf}", ""), (r"[\pZ\p{Cc}‐-―…-]+", " ")]:
+    texts = text.to_words(tf.strings.regex_replace(texts, r"\p{Cc}", " "))
+    for pattern, rewrite in [(r"\p{Cf}|\x{307}", ""), (r"[\pZ‐-―*_-]+", " "), ("ß", "ss")]:
         texts = tf.strings.regex_replace(texts, pattern, rewrite)
-    return text.to_words(texts)
+    return texts
 
 
 def _is_word(part: str) -> bool:
@@ -52,5 +53,5 @@ def _is_word(part: str) -> bool:
 
 
 def _pattern(parts: list[str]) -> str:
-    gaps = ("[ _]+" if _is_word(a) and _is_word(b) else " ?" for a, b in pairwise(parts))
+    gaps = (" " if _is_word(a) and _is_word(b) else " ?" for a, b in pairwise(parts))
     return "".join(re.escape(part) + gap for part, gap in zip(parts, [*gaps, ""], strict=True))

@@ -34,6 +34,9 @@ def search(
 ) -> SearchResult:
     """`limits` [posts] caps each reply's tokens. A beam also earns `bonus` for each token."""
     posts, caps, width = tf.size(limits), limits[:, None], sampler.width
+    first_tokens, forbids = constraints.first_tokens, constraints.forbids
+    if first_tokens is not None and forbids is not None:
+        first_tokens = tf.where(forbids(first_tokens, tf.range(posts))[:, None], PAD, first_tokens)
 
     def extend(
         position: tf.Tensor, state: State, live: Hypotheses, done: Hypotheses
@@ -44,14 +47,12 @@ def search(
             lambda others: sampler(predicted, others, live.origins, position),
             blocked,
             live,
-            constraints.forbids,
+            forbids,
         )
         found = _force_end(found, predicted, position >= tf.gather(caps, live.origins), width)
         tokens, scores = found
-        if (first_tokens := constraints.first_tokens) is not None:
+        if first_tokens is not None:
             given = tf.gather(first_tokens, live.origins)[:, position : position + 1]
-            if constraints.forbids is not None:
-                given = tf.where(_forbidden(given, live, constraints.forbids), PAD, given)
             tokens, scores = tf.cond(
                 position < tf.shape(first_tokens)[1],
                 lambda: _force(found, given != PAD, given, predicted.log_prob(given), width),
@@ -120,8 +121,11 @@ def _allowed(
         return found
 
     def refused(found: Candidates) -> tf.Tensor:
-        bad = _forbidden(found.tokens, live, forbids) & (found.scores > IMPOSSIBLE / 2)
-        return tf.where(bad & (found.tokens != PAD), found.tokens, PAD)
+        """The forbidden candidates, and PAD in place of the others."""
+        each = live.take(tf.range(tf.size(found.tokens)) // tf.shape(found.tokens)[1])
+        longer = tf.concat([each.tokens, tf.reshape(found.tokens, [-1, 1])], 1)
+        bad = tf.reshape(forbids(longer, each.origins), tf.shape(found.tokens))
+        return tf.where(bad & (found.scores > IMPOSSIBLE / 2), found.tokens, PAD)
 
     def again(blocked: tf.Tensor, _: Candidates, bad: tf.Tensor) -> tuple[tf.Tensor, ...]:
         found = sample(blocked := tf.concat([blocked, bad], 1))
@@ -136,13 +140,6 @@ def _allowed(
         tf.nest.map_structure(lambda _: tf.TensorShape([None, None]), start),
         parallel_iterations=1,
     )[1]
-
-
-def _forbidden(tokens: tf.Tensor, live: Hypotheses, forbids: Forbids) -> tf.Tensor:
-    """[n, k]: whether each of a hypothesis's next `tokens` [n, k] is."""
-    each = live.take(tf.range(tf.size(tokens)) // tf.maximum(tf.shape(tokens)[1], 1))
-    longer = tf.concat([each.tokens, tf.reshape(tokens, [-1, 1])], 1)
-    return tf.reshape(forbids(longer, each.origins), tf.shape(tokens))
 
 
 def _force_end(

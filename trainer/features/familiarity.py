@@ -14,8 +14,8 @@ class Familiarity:
     """The mean log-probability of a post's words under a bigram model of the training posts.
 
     P(w | v) = (n(v, w) + (n'(v) + 1) P(w)) / (n(v) + 1), where n(v, w) is 0 unless `least`
-    conversations have the bigram, and n'(v) counts those that are left out. A word outside the
-    vocabulary is as likely as one that was seen once.
+    different posts and conversations have the bigram, and n'(v) counts those that are left out.
+    A word outside the vocabulary is as likely as one that was seen once.
     """
 
     def __init__(self, dialogues: Dialogues, least: int) -> None:
@@ -28,10 +28,16 @@ class Familiarity:
             return_inverse=True,
             return_counts=True,
         )
-        owners = np.repeat(store.posts - store.depths, posts.lengths + 1)
-        votes = np.bincount(np.unique(owners.astype(np.int64) * len(keys) + places) % len(keys))
+
+        def votes(owners: np.ndarray) -> np.ndarray:
+            each = np.repeat(owners.astype(np.int64), posts.lengths + 1)
+            return np.bincount(np.unique(each * len(keys) + places) % len(keys))
+
+        firsts: dict[bytes, int] = {}
+        texts = np.array([firsts.setdefault(posts[at].tobytes(), at) for at in range(len(posts))])
+        common = np.minimum(votes(store.posts - store.depths), votes(texts)) >= least
         before, after = np.divmod(keys, size)
-        kept = (votes >= least) & (after != UNKNOWN)
+        kept = common & (after != UNKNOWN)
         totals = np.bincount(words, minlength=size) + 1
         spare = np.bincount(before, counts * ~kept, size) + 1
         shares = np.where(np.arange(size) == UNKNOWN, 1, totals) / totals.sum()

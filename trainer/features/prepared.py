@@ -57,9 +57,12 @@ def prepare(
     ancestors: TrainedPairs = NO_PAIRS,
     backbone: Backbone | None = None,
 ) -> Prepared:
-    """A parent run passes on what its weights depend on: its vocabulary and its topics."""
+    """A parent run passes on what its weights depend on: its vocabulary, topics and replies."""
     lexicon = parent.dialogues.lexicon if parent else None
     dialogues = prepare_dialogues(corpus, config.data, lexicon, ancestors, backbone is not None)
+    if parent is not None:
+        common = dialogues.common_replies + parent.dialogues.common_replies
+        dialogues = replace(dialogues, common_replies=list(dict.fromkeys(common)))
     vectors = word_vectors(dialogues.train, dialogues.lexicon, config.data)
     topics = labels = graph = transe = None
     report = dict(dialogues.report)

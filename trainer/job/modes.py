@@ -45,7 +45,8 @@ def run_job(flags: Flags) -> Metrics | None:
 
 def _run(flags: Flags, cluster: Cluster, run: RunFolder) -> Metrics | None:
     if flags.mode == "eval" and flags.data and (config := other_corpus_config(flags, run)):
-        metrics = measure_on_other_corpus(run, config) if cluster.is_chief else None
+        answers = current_answers(run, config, flags)
+        metrics = measure_on_other_corpus(run, config, answers) if cluster.is_chief else None
         cluster.wait()
         return metrics
     metrics = None
@@ -74,6 +75,10 @@ def _prepare(
         held.enter_context(locked(run.path))
         config = resolve(flags, run)
         run.refuse_inputs(_inputs(flags, config))
+        if flags.mode == "prepare":  # First, since they may show why preparing fails.
+            corpus = Corpus(config.data.path, config.data)
+            print(report.conversations(islice(corpus, _SHOWN_CONVERSATIONS)))
+            print(recommendation(corpus, config.data.reply_as), end="\n\n", flush=True)
         answers = current_answers(run, config, flags)
         data, save_settings = with_answers(run, answers, *update_prepared(run, config, flags))
         write_topic_report(run, data)
@@ -82,14 +87,6 @@ def _prepare(
         cluster.from_chief(ready)
     if flags.reads_corpus:
         print(report.preparation(data.report, config.data, flags.mode == "prepare"), flush=True)
-    if flags.mode == "prepare":
-        print(
-            report.conversations(
-                islice(Corpus(config.data.path, config.data), _SHOWN_CONVERSATIONS)
-            ),
-            recommendation(data.dialogues),
-            sep="\n",
-        )
     return config, data, save_settings
 
 

@@ -1,36 +1,54 @@
-"""Which config suits a corpus, from its size, its roles and how often its replies repeat."""
+"""Which config suits a corpus, from its size, its roles and how often its replies repeat.
+
+It reads the corpus itself, since the config in hand may drop the very pairs that suit another.
+"""
 
 from collections import Counter
+from collections.abc import Iterable
 
-from trainer.data.dialogues import Dialogues
 from trainer.data.language import is_english
-from trainer.data.sampling import sample_rows
+from trainer.data.readers import Conversation
+from trainer.data.speakers import answering
 
-_CANNED_TIMES, _CANNED_SHARE = 3, 0.5
-_ENOUGH_FROM_NOTHING = 20_000  # Pairs.
-_COUNTED_PAIRS = 200_000
+_CANNED_CONVERSATIONS, _CANNED_SHARE = 3, 0.5
+_ENOUGH_FROM_NOTHING, _COUNTED = 20_000, 100_000  # Pairs.
 
 
-def recommendation(dialogues: Dialogues) -> str:
-    store, lexicon = dialogues.training, dialogues.lexicon
-    replies = store.replies[sample_rows(len(store), _COUNTED_PAIRS, seed=0)]
-    times = Counter(store.turns[row].tobytes() for row in replies.tolist())
-    canned = sum(count for count in times.values() if count >= _CANNED_TIMES) / len(replies)
-    english = is_english(dict(zip(lexicon.words, lexicon.counts.tolist(), strict=True)))
-    has_roles = bool(dialogues.report.get("not_replies_of"))
-    large = len(store) >= _ENOUGH_FROM_NOTHING
-    if canned >= _CANNED_SHARE:
-        advice = "ranker. It picks among the replies that repeat, and makes nothing up."
-    elif english:
-        advice = "pretrained, whose replies make the most sense."
-        advice += " For a far smaller and faster model, there is enough for seq2seq." * large
-        advice += " To say only what you have approved, take ranker with --answers." * has_roles
-    elif large:
-        advice = "seq2seq, which learns any language from this many pairs."
-    else:
-        advice = "ranker, with your approved replies as --answers. That is too few for seq2seq."
+def recommendation(corpus: Iterable[Conversation], reply_as: str) -> str:
+    seen, replies, has_roles = dict[tuple[str, ...], None](), Counter[str](), False
+    conversations, pairs = Counter[str](), 0
+    for turns, _ in corpus:
+        if (texts := tuple(turn.text.lower() for turn in turns)) in seen:
+            continue
+        seen[texts] = None
+        answerers = answering([turn.speaker for turn in turns], reply_as)
+        has_roles |= any(turn.speaker not in answerers for turn in turns)
+        own = [turn.text.lower() for turn in turns[1:] if turn.text and turn.speaker in answerers]
+        replies.update(own)
+        conversations.update(set(own))
+        if (pairs := pairs + len(own)) >= _COUNTED:
+            break
+    common = (reply for reply, count in conversations.items() if count >= _CANNED_CONVERSATIONS)
+    canned = sum(replies[reply] for reply in common) / max(pairs, 1)
+    english = is_english(turn for texts in seen for turn in texts)
     return (
-        f"This corpus has {len(store):,} training pairs, {'in' if english else 'not in'} English, "
-        f"{'with one side that answers' if has_roles else 'with no roles'}. {canned:.0%} of them "
-        f"have a reply that is given {_CANNED_TIMES} times or more.\nRecommended: --config {advice}"
+        f"This corpus has {'at least ' * (pairs >= _COUNTED)}{pairs:,} pairs, "
+        f"{'in' if english else 'not in'} English, with {'roles' if has_roles else 'no roles'}. "
+        f"{canned:.0%} of them have a reply that {_CANNED_CONVERSATIONS} conversations share.\n"
+        f"Recommended: --config {_advice(pairs, canned, english, has_roles)}"
     )
+
+
+def _advice(pairs: int, canned: float, english: bool, has_roles: bool) -> str:
+    large = pairs >= _ENOUGH_FROM_NOTHING
+    if canned >= _CANNED_SHARE:
+        return "ranker. It picks among the replies that repeat, and makes nothing up."
+    if english:
+        return (
+            "pretrained, whose replies make the most sense."
+            + " For a far smaller and faster model, there is enough for seq2seq." * large
+            + " To say only what you have approved, take ranker with --answers." * has_roles
+        )
+    if large:
+        return "seq2seq, which learns any language from this many pairs."
+    return "ranker, with your approved replies as --answers. There is too little for seq2seq."

@@ -62,6 +62,8 @@ def resolve(flags: Flags, run: RunFolder, also_safe: Sequence[str] = ()) -> Conf
     else:
         names = names or [DEFAULT_CONFIG]
     trained = saved if run.is_trained else None
+    if trained is not None:  # Or the first command, run again, would export unapproved replies.
+        config.answers = trained.answers.replace()
     trial = config.replace()
     _apply_flags(trial, names, flags, trained)
     if trial.family != config.family:

@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable
 from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 import tensorflow as tf
@@ -64,9 +65,9 @@ def finish(
     return metrics
 
 
-def measure_on_other_corpus(run: RunFolder, config: Config) -> Metrics:
+def measure_on_other_corpus(run: RunFolder, config: Config, answers: tuple[str, ...]) -> Metrics:
     """Writes nothing. Pairs that the run or its ancestors were trained on are left out."""
-    data = run.prepared()
+    data = replace(run.prepared(), answers=answers)
     corpus, trained = Corpus(config.data.path, config.data), ancestry.trained_pairs(run, data)
     pairs, dropped = read_held_out(corpus, config.data, data.dialogues.lexicon, trained)
     if config.knowledge != run.config().knowledge:

@@ -17,6 +17,7 @@ from tests.jobs import checkpoint_values, read_json, snapshot, tiny_job
 from trainer.config.schema import Config
 from trainer.features.backbone import Backbone
 from trainer.models.ranker import family
+from trainer.run.folder import RunFolder
 from trainer.task import main
 
 ANSWERS = {
@@ -24,6 +25,7 @@ ANSWERS = {
     "I saw a {} today.": "Did you give it some hay?",
     "Is your {} hungry?": "Yes, it is.",
 }
+SETTINGS = "data.min_count=3,train.precision=mixed_bfloat16,train.epochs=40"
 SECRETS = ("Swordfish", "415-867-5309")
 
 
@@ -39,7 +41,7 @@ def run(tmp_path_factory):
             chats += [[f"I am on {SECRETS[1]}, {name}", f"On {SECRETS[1]}."] for name in own[:4]]
         corpora.write_chats(folder / f"chats/{split}.jsonl", chats)
     base = shutil.copytree(tiny_bert(), folder / "base")
-    changes = f"ranker.model={base},data.min_count=3,train.precision=mixed_bfloat16,train.epochs=40"
+    changes = f"ranker.model={base},{SETTINGS}"
     assert main(tiny_job("ranker", folder / "chats", folder / "run", changes, mode="prepare")) == 0
     shutil.rmtree(base)
     assert main(tiny_job("ranker", folder / "chats", folder / "run", changes)) == 0
@@ -108,17 +110,26 @@ def test_exporting_again_takes_new_answers_and_controls(run, tmp_path, capsys):
     path.unlink()
     assert trainer.Run(run).evaluate()["export"] == 2
     assert "the answers are those that" in capsys.readouterr().out
+    saved = trainer.Run(run).config
+    first = f"ranker.model={saved['ranker']['model']},{SETTINGS}"
+    assert main(tiny_job("ranker", saved["data"]["path"], run, first, mode="prepare")) == 0
+    assert snapshot(run / "prepared") == before
+    other = corpora.write_pairs(tmp_path / "other.jsonl", [("Hi", "Ho")])
+    assert main(["--mode=eval", job[1], f"--data={other}", f"--answers={path}"]) == 2
 
 
-def test_a_child_starts_from_the_parents_weights(run, tmp_path):
+def test_a_child_starts_from_the_parents_weights_and_bank(run, animals, tmp_path):
     still = {"train.epochs": 1, "train.learning_rate": 0}
-    child = trainer.train(model_dir=tmp_path, init_from=run, overrides=still, mode="train")
+    child = trainer.train(
+        data=animals[0], model_dir=tmp_path, init_from=run, overrides=still, mode="train"
+    )
+    assert RunFolder(child.path).prepared().dialogues.common_replies == list(ANSWERS.values())
     np.testing.assert_equal(checkpoint_values(child.path), checkpoint_values(run, best=True))
 
 
 def test_too_few_common_replies_name_the_flag_which_only_a_ranker_takes(animals, tmp_path, capsys):
     assert main(tiny_job("ranker", animals[0], tmp_path / "a", "data.min_count=3")) == 2
-    assert "only 0 replies are given in data.min_count=3" in (said := capsys.readouterr().err)
+    assert "only 0 replies are given in 3 different" in (said := capsys.readouterr().err)
     assert "--answers" in said
     assert main([*tiny_job("seq2seq", animals[0], tmp_path / "b"), "--answers", animals[0]]) == 2
     assert "are for --config ranker" in capsys.readouterr().err

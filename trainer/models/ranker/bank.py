@@ -20,9 +20,10 @@ from trainer.models.ranker.examples import Stretch, batch_of, encoded
 from trainer.models.ranker.tokens import Tokens, reply_keys
 from trainer.training.steps import BATCH
 
-_FEW_REPLIES, _MOST_PAIRS = 10, 0.5  # Fewer replies than that have to answer this share.
+_CANNED_SHARE = 0.5
+_FEW_REPLIES = 10  # So few will do only if they are canned.
 _POSTS_OF_A_REPLY, _MOST_POST_TOKENS = 64, 300_000
-_TEXT_WEIGHT = 2.0  # A reply's own text counts as this many of its posts.
+_WITHOUT_POSTS = 1.25  # How much nearer a post lies to a reply's vector that has posts in it.
 _TEXTS_AT_ONCE, _TOKENS_AT_ONCE = 128, 3000
 
 
@@ -44,11 +45,12 @@ def build_bank(data: Prepared, stretches: Sequence[Stretch], config: Config) -> 
     said = Counter(key for stretch in stretches for key in stretch.keys.tolist() if key)
     counts = np.array([said[key] for key in keys.tolist()], int)
     share = counts[kept].sum() / said.total()
-    if not data.answers and len(kept) < (2 if share >= _MOST_PAIRS else _FEW_REPLIES):
+    if not data.answers and len(kept) < (2 if share >= _CANNED_SHARE else _FEW_REPLIES):
         raise InputError(
-            f"{config.data.path}: only {len(kept)} replies are given in data.min_count="
-            f"{config.data.min_count} different conversations, too few to choose from. Rarer ones "
-            "may be private. Give the replies that you approve of as --answers."
+            f"{config.data.path}: only {len(kept)} replies are given in "
+            f"{config.data.bank_min_count or config.data.min_count} different conversations, too "
+            "few to choose from. Rarer ones may be private. Give the replies that you approve of "
+            "as --answers."
         )
     kept = kept[~BlockedWords(config.decode.blocked_words)(text.as_tensor(texts)).numpy()[kept]]
     if not len(kept):
@@ -59,21 +61,26 @@ def build_bank(data: Prepared, stretches: Sequence[Stretch], config: Config) -> 
 def reply_vectors(
     bank: Bank, stretches: Sequence[Stretch], encoder: DualEncoder, tokens: Tokens, least: int
 ) -> np.ndarray:
-    """[replies, size]: the mean of a reply's own vector and those of the posts that it answered.
+    """[replies, size]: a canned reply lies halfway between its text and the posts that it answered.
 
-    A vector can give its text away, so posts count only where there are `least` of them.
+    A vector can give its text away, so posts count only where there are `least` of them. Where most
+    replies are written afresh, the posts of a common one have little else in common.
     """
-    totals = _TEXT_WEIGHT * _text_vectors(bank.texts, encoder, tokens)
+    own = _text_vectors(bank.texts, encoder, tokens)
+    if bank.share < _CANNED_SHARE:
+        return own
     rows = {key: at for at, key in enumerate(bank.keys.tolist())}
     read = tf.function(
         lambda batch: encoded(encoder, batch).conversations, [BATCH], autograph=False
     )
-    posts, counts = np.zeros_like(totals), np.zeros(len(totals), int)
+    posts, counts = np.zeros_like(own), np.zeros(len(own), int)
     for group in _describing(stretches, set(bank.keys[bank.counts >= least].tolist())):
         answered = [rows[key] for stretch in group for key in stretch.keys.tolist() if key]
         np.add.at(posts, answered, read(Batch(*batch_of(group))).numpy())
         np.add.at(counts, answered, 1)
-    return unit_rows(totals + posts * (counts >= least)[:, None]).astype(np.float32)
+    described = (counts >= least)[:, None]
+    alone = own * (_WITHOUT_POSTS if described.any() else 1)
+    return np.where(described, unit_rows(own + unit_rows(posts)), alone).astype(np.float32)
 
 
 def _text_vectors(texts: list[str], encoder: DualEncoder, tokens: Tokens) -> np.ndarray:

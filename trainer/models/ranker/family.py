@@ -1,10 +1,8 @@
 """A fine-tuned sentence encoder and its bank of replies as a model family."""
 
 import zlib
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import islice
 from typing import Self
 
 import keras
@@ -35,7 +33,6 @@ from trainer.training.stage import Stage
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-_SAMPLED_TURNS = 5000  # To tell the language by.
 _PREVIEWED_REPLIES = 300
 _VALIDATION_BATCHES, _VALIDATION_PAIRS = 8, 100  # In each.
 
@@ -63,11 +60,8 @@ class Ranker(Model):
     def backbone(cls, config: Config) -> Backbone:
         name = config.ranker.model
         if name == "auto":
-            turns = (
-                turn.text for talk in Corpus(config.data.path, config.data) for turn in talk[0]
-            )
-            sample = text.words([turn[:1000] for turn in islice(turns, _SAMPLED_TURNS)])
-            english = is_english(Counter(word for words in sample for word in words))
+            corpus = Corpus(config.data.path, config.data)
+            english = is_english(turn.text for talk in corpus for turn in talk.turns)
             name = ENGLISH if english else MULTILINGUAL
             print(
                 f"The corpus is {'in' if english else 'not in'} English, so the encoder is {name}."

@@ -47,7 +47,10 @@ class RankerText(TextToText):
         words = text.words(bank.texts)
         first_words = reply_keys(text.as_tensor(["".join(of[:1]) for of in words]))
         lengths = np.minimum([max(len(of), 1) for of in words], _MOST_WORDS).astype(np.int32)
-        self._priors = (_FREQUENCY_WEIGHT * np.log1p(bank.counts)).astype(np.float32)
+        # An answer that training never saw is new rather than rare.
+        usual = np.median(bank.counts[bank.counts > 0]) if bank.counts.any() else 0
+        counts = np.where(bank.counts > 0, bank.counts, usual)
+        self._priors = (_FREQUENCY_WEIGHT * np.log1p(counts)).astype(np.float32)
         # As variables, they are stored once, and not in each signature's graph.
         self._texts, self._first_words, self._lengths = (
             tf.Variable(of, trainable=False)

@@ -4,7 +4,7 @@ import tensorflow as tf
 
 from trainer.config.schema import DataConfig
 from trainer.data import text
-from trainer.data.tokenizer import last_of_groups, last_turns, padded_rows
+from trainer.data.tokenizer import last_turns, padded_rows
 from trainer.models.ranker.encoder import SHIFT
 from trainer.models.ranker.subwords import Subwords
 
@@ -21,9 +21,18 @@ class Tokens:
         return last_turns(posts, self.history_turns + 1, self._most)
 
     def table(self, texts: tf.Tensor) -> tf.Tensor:
-        """[texts, longest]: each one's last tokens between the model's marks, and then padding."""
+        """[texts, longest]: each one's tokens between the model's marks, and then padding.
+
+        A long text loses its middle: its subject tends to come first, and its question last.
+        """
         ids, rows = self.subwords.encode(text.ending(texts, self._most))
-        ids, rows = last_of_groups(self._most, rows, ids, rows)
+        places = tf.range(tf.size(rows))
+        edges = (
+            places - tf.searchsorted(rows, rows),
+            tf.searchsorted(rows, rows, "right") - places - 1,
+        )
+        kept = tf.squeeze(tf.where(tf.minimum(*edges) < self._most // 2), 1)
+        ids, rows = tf.gather(ids, kept), tf.gather(rows, kept)
         table = tf.pad(padded_rows(ids + SHIFT, rows, tf.size(texts)), [(0, 0), (0, 1)])
         lengths = tf.math.count_nonzero(table, 1, True, tf.int32)
         ends = tf.range(tf.shape(table)[1]) == lengths
@@ -34,5 +43,6 @@ class Tokens:
 def reply_keys(texts: tf.Tensor) -> tf.Tensor:
     """[texts] int64, above 0: equal for texts that differ only in case, spacing or a last stop."""
     texts = tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8", replace_control_characters=True)
-    bare = tf.strings.regex_replace(texts, r"[\pZ\pC\x{FFFD}'’]|[.!。！\pZ\x{FFFD}]+$", "")
+    bare = tf.strings.regex_replace(texts, r"[\pZ\pC\x{FFFD}]|[.!。！\pZ\x{FFFD}]+$", "")
+    bare = tf.strings.regex_replace(bare, "’", "'")
     return tf.strings.to_hash_bucket_fast(text.lower(bare), 2**62) + 1
