@@ -55,7 +55,7 @@ def test_a_post_gets_the_live_models_reply_alone_and_in_a_batch(name, animals, t
     for key, settings in SETTINGS.items():
         config = config.replace(decode=PLAIN.replace(**settings).as_dict())
         modules[key] = Seq2SeqText(model, data, config)
-        modules[key].calibrate(np.array([[-99.0, -99.0], [-3.5, -99.0]]))
+        modules[key].calibrate(np.array([[-99, -99, -1], [-3.5, -99, -1]]))
     together = SimpleNamespace(
         signatures={key: module.signatures["serving_default"] for key, module in modules.items()},
         resources=[module.resources for module in modules.values()],

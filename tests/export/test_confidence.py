@@ -5,7 +5,7 @@ import tensorflow as tf
 from tests.generators import config_of, data_of
 from trainer.data import text
 from trainer.data.tokenizer import Tokenizer
-from trainer.export.confidence import Calibration
+from trainer.export.confidence import Calibration, generator_signs
 from trainer.features.familiarity import Familiarity
 
 
@@ -20,6 +20,12 @@ def test_one_very_low_sign_is_enough_for_doubt():
     calibration = Calibration(np.random.default_rng(0).normal(size=(1000, 2)))
     sure, *doubtful = calibration(tf.constant([[9.0, 9.0], [-9.0, 9.0], [9.0, -9.0]]))
     assert sure == 1 and max(doubtful) < 0.01
+
+
+def test_a_reply_that_leaves_a_blank_is_less_sure():
+    texts, ids = tf.constant(["Call us.", "Call\n[phone]."]), tf.constant([[5, 6, 1, 0]] * 2)
+    signs = generator_signs(tf.fill([2], -4.0), texts, ids, tf.fill([2], -6.0))
+    assert signs.numpy().tolist() == [[-4, -2, 1], [-4, -2, 0]]
 
 
 def test_a_post_is_less_familiar_in_another_order_and_still_less_in_other_words(animals):

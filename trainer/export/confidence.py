@@ -1,9 +1,15 @@
 """Confidence: the share of validation posts on which the model was less sure."""
 
+import re
+
 import numpy as np
 import tensorflow as tf
 
+from trainer.data.details import PLACEHOLDERS
 from trainer.decoding.reranking import per_token
+
+GENERATOR_SIGNS = 3
+_PLACEHOLDER = f"(?s).*(?:{'|'.join(map(re.escape, PLACEHOLDERS[1:]))}).*"
 
 
 class Calibration:
@@ -28,6 +34,11 @@ class Calibration:
         return tf.reduce_prod(tf.cast(ranks, tf.float32) + 0.5, 0)
 
 
-def generator_signs(familiarity: tf.Tensor, replies: tf.Tensor, log_probs: tf.Tensor) -> tf.Tensor:
-    """[rows, 2]: how like the training posts each post is, and how likely its reply's tokens."""
-    return tf.stack([familiarity, per_token(log_probs, replies)], 1)
+def generator_signs(
+    familiarity: tf.Tensor, texts: tf.Tensor, ids: tf.Tensor, log_probs: tf.Tensor
+) -> tf.Tensor:
+    """[rows, 3]: how like the training posts each post is, how likely its reply's tokens are, and
+    whether the reply is whole, with no placeholder for a person to fill in.
+    """
+    whole = tf.cast(~tf.strings.regex_full_match(texts, _PLACEHOLDER), tf.float32)
+    return tf.stack([familiarity, per_token(log_probs, ids), whole], 1)

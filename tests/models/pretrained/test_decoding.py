@@ -56,7 +56,7 @@ def exported(model, folder, sequences, **decode):
     config = model.config.replace(decode={"max_words": LIMIT} | decode)
     network = model.final_module().model.network
     module = PretrainedText(network, model.prompts, sequences, model.data.dialogues, config)
-    module.calibrate(np.zeros((1, 2)))
+    module.calibrate(np.zeros((1, 3)))
     only = {"serving_default": module.signatures["serving_default"]}
     return SavedModel(
         export(SimpleNamespace(signatures=only, resources=module.resources), str(folder), 1, {})

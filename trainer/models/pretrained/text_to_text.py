@@ -15,7 +15,7 @@ from trainer.decoding.processors import Constraints
 from trainer.decoding.samplers import Sampler, TopK, configured_sampler, steered
 from trainer.decoding.search import SearchResult, search
 from trainer.decoding.suggestions import Alternatives, Suggester
-from trainer.export.confidence import generator_signs
+from trainer.export.confidence import GENERATOR_SIGNS, generator_signs
 from trainer.export.pieces import in_pieces
 from trainer.export.signatures import (
     MOST_SCORED_TOKENS,
@@ -85,12 +85,11 @@ class PretrainedText(TextToText):
             step = LanguageModelStep(self.model, self.model.start(prompts))
             reply, others = self._configured(step, prompts), self._alternatives(step, tf.size(rows))
             chosen = [reply, *self._suggester(reply.tokens, others, SUGGESTIONS - 1)]
-            return Suggestions(
-                tf.stack([self.prompts.subwords.decode(found.tokens) for found in chosen], 1),
-                tf.stack([generator_signs(own, *found) for found in chosen], 1),
-            )
+            texts = [self.prompts.subwords.decode(found.tokens) for found in chosen]
+            signs = [generator_signs(own, texts[at], *of) for at, of in enumerate(chosen)]
+            return Suggestions(tf.stack(texts, 1), tf.stack(signs, 1))
 
-        blank = Suggestions(tf.fill([SUGGESTIONS], ""), tf.zeros([SUGGESTIONS, 2]))
+        blank = Suggestions(tf.fill([SUGGESTIONS], ""), tf.zeros([SUGGESTIONS, GENERATOR_SIGNS]))
         return in_pieces(suggested, _lengths(every), self._posts_at_once(_ALTERNATIVES), blank)
 
     def score(self, post: tf.Tensor, reply: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -120,10 +119,10 @@ class PretrainedText(TextToText):
         def answered(rows: tf.Tensor) -> tuple[tf.Tensor, ...]:
             prompts = trimmed(tf.gather(every, rows))
             found = find(LanguageModelStep(self.model, self.model.start(prompts)), prompts, rows)
-            signs = generator_signs(tf.gather(familiarity, rows), *found)
-            return self.prompts.subwords.decode(found.tokens), found.scores, signs
+            texts = self.prompts.subwords.decode(found.tokens)
+            return texts, found.scores, generator_signs(tf.gather(familiarity, rows), texts, *found)
 
-        blank, rows = ("", 0.0, tf.zeros([2])), tf.shape(post)
+        blank, rows = ("", 0.0, tf.zeros([GENERATOR_SIGNS])), tf.shape(post)
         replies, scores, signs = in_pieces(answered, _lengths(every), self._posts_at_once(), blank)
         return Answers(replies, scores, tf.fill(rows, -1), tf.fill(rows, ""), signs)
 

@@ -1,6 +1,7 @@
 """The BERT encoder (Devlin et al., 2019), pooled as in Sentence-BERT. No product sees padding."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import keras
@@ -8,7 +9,6 @@ import numpy as np
 import tensorflow as tf
 
 from trainer.decoding.processors import IMPOSSIBLE
-from trainer.models.layers.dense import Dense
 from trainer.models.ranker.architecture import Architecture
 
 Tensors = Mapping[str, np.ndarray]
@@ -56,6 +56,24 @@ class Bert(keras.Layer):
         totals = tf.math.unsorted_segment_sum(states, places // longest, tf.shape(ids)[0])
         return tf.math.l2_normalize(totals, 1)
 
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """A graph that is traced inside holds the kernels as constants.
+
+        oneDNN rearranges a constant once and a variable at every call, which is a third of the
+        time for one post. But each signature that has them takes 0.3 GB more of a server's memory.
+        """
+        parts = (part for block in self.blocks for part in vars(block).values())
+        layers = [part for part in parts if isinstance(part, Linear)]
+        with tf.init_scope():
+            for layer in layers:
+                layer.constants = [layer.kernel.numpy(), layer.bias.numpy()]
+        try:
+            yield
+        finally:
+            for layer in layers:
+                layer.constants = []
+
 
 class Block(keras.Layer):
     """h = norm(h + Attention(h));  h = norm(h + W gelu(U h)).  h is [n, size], in float32."""
@@ -65,10 +83,10 @@ class Block(keras.Layer):
         self.heads, self.head_size = sizes.heads, sizes.size // sizes.heads
         at = f"encoder.layer.{layer}."
         parts = [f"{at}attention.self.{part}" for part in ("query", "key", "value")]
-        self.attention_in = _dense("attention_in", tensors, *parts)
-        self.attention_out = _dense("attention_out", tensors, f"{at}attention.output.dense")
-        self.feed_forward_in = _dense("feed_forward_in", tensors, f"{at}intermediate.dense")
-        self.feed_forward_out = _dense("feed_forward_out", tensors, f"{at}output.dense")
+        self.attention_in = Linear("attention_in", tensors, *parts)
+        self.attention_out = Linear("attention_out", tensors, f"{at}attention.output.dense")
+        self.feed_forward_in = Linear("feed_forward_in", tensors, f"{at}intermediate.dense")
+        self.feed_forward_out = Linear("feed_forward_out", tensors, f"{at}output.dense")
         self.attention_norm, self.feed_forward_norm = (
             LayerNorm(f"{name}_norm", tensors, f"{at}{stored}output.LayerNorm", sizes.epsilon)
             for name, stored in [("attention", "attention."), ("feed_forward", "")]
@@ -88,6 +106,25 @@ class Block(keras.Layer):
         scores = tf.matmul(queries, keys, transpose_b=True) * self.head_size**-0.5 + layout.bias
         attended = tf.transpose(tf.matmul(tf.nn.softmax(scores), values), [0, 2, 1, 3])
         return tf.gather(tf.reshape(attended, [-1, self.heads * self.head_size]), layout.places)
+
+
+class Linear(keras.Layer):
+    """x W + b, for several stored layers at once."""
+
+    def __init__(self, name: str, tensors: Tensors, *stored: str) -> None:
+        super().__init__(name=name, autocast=False)
+        kernel, bias = (
+            np.concatenate([tensors[f"{part}.{kind}"] for part in stored]).T
+            for kind in ("weight", "bias")
+        )
+        self.kernel, self.bias = _weight(self, "kernel", kernel), _weight(self, "bias", bias)
+        self.constants: list[np.ndarray] = []
+        self.built = True
+
+    def call(self, inputs: tf.Tensor) -> tf.Tensor:
+        parts = inputs, *(self.constants or (self.kernel, self.bias))
+        inputs, kernel, bias = (tf.cast(part, self.compute_dtype) for part in parts)
+        return tf.nn.bias_add(tf.matmul(inputs, kernel), bias)
 
 
 class LayerNorm(keras.Layer):
@@ -111,22 +148,8 @@ def gelu(values: tf.Tensor) -> tf.Tensor:
     return 0.5 * values * (1.0 + tf.math.erf(values * 0.5**0.5))
 
 
-def _dense(name: str, tensors: Tensors, *stored: str) -> Dense:
-    """Several stored layers as one."""
-    kernel, bias = (
-        np.concatenate([tensors[f"{part}.{kind}"] for part in stored]).T
-        for kind in ("weight", "bias")
-    )
-    starts = {"kernel_initializer": _given(kernel), "bias_initializer": _given(bias)}
-    return Dense(name, len(kernel), len(bias), **starts)
-
-
 def _weight(
     layer: keras.Layer, name: str, values: np.ndarray, trainable: bool = True
 ) -> keras.Variable:
     options = {"trainable": trainable, "autocast": False, "name": name}
-    return layer.add_weight(values.shape, _given(values), **options)
-
-
-def _given(values: np.ndarray) -> Callable[..., tf.Tensor]:
-    return lambda shape, dtype: tf.cast(values, dtype)
+    return layer.add_weight(values.shape, lambda shape, dtype: tf.cast(values, dtype), **options)

@@ -1,6 +1,7 @@
 """The dual encoder and its bank as a text-to-text module."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -40,9 +41,17 @@ class RankerText(TextToText):
     batches_by_length = False
 
     def __init__(
-        self, encoder: DualEncoder, tokens: Tokens, bank: Bank, index: Index, config: Config
+        self,
+        encoder: DualEncoder,
+        tokens: Tokens,
+        bank: Bank,
+        index: Index,
+        config: Config,
+        final: bool = False,
     ) -> None:
+        """`final` says that the weights will not change."""
         super().__init__(config)
+        self._frozen = encoder.bert.frozen if final else nullcontext
         self.encoder, self.tokens, self.bank, self.index = encoder, tokens, bank, index
         words = text.words(bank.texts)
         first_words = reply_keys(text.as_tensor(["".join(of[:1]) for of in words]))
@@ -64,7 +73,8 @@ class RankerText(TextToText):
         self.ranked = tf.function(self._ranked, [tf.TensorSpec([None], tf.string)], autograph=False)
 
     def reply(self, post: tf.Tensor) -> Answers:
-        return self._answers(post, lambda ranked, rows: self._configured(ranked))
+        with self._frozen():
+            return self._answers(post, self._ranked, lambda ranked, rows: self._configured(ranked))
 
     def generate(self, post: tf.Tensor, controls: Controls) -> Answers:
         def chosen(ranked: Ranked, rows: tf.Tensor) -> tf.Tensor:
@@ -81,7 +91,7 @@ class RankerText(TextToText):
 
         known = self.can_start_with(controls.first_words)
         controls = controls._replace(first_words=tf.where(known, controls.first_words, ""))
-        return self._answers(post, chosen)
+        return self._answers(post, self.ranked, chosen)
 
     def suggest(self, post: tf.Tensor) -> Suggestions:
         def suggested(rows: tf.Tensor) -> Suggestions:
@@ -104,9 +114,9 @@ class RankerText(TextToText):
 
         def scored(rows: tf.Tensor) -> tf.Tensor:
             ranked, replies = self.ranked(tf.gather(post, rows)), tf.gather(reply, rows)
-            logits = self.logits(ranked)
+            logits = self._logits(ranked)
             places = self.rows.lookup(reply_keys(text.ending(replies, _MOST_WORDS)))
-            own = tf.reduce_sum(ranked.vectors * self.encoder.turns(self.tokens.table(replies)), 1)
+            own = tf.reduce_sum(ranked.vectors * self._vectors(replies), 1)
             extra = tf.where(places < 0, SCALE * own, IMPOSSIBLE)[:, None]
             log_probs = tf.nn.log_softmax(tf.concat([extra, logits], 1))
             return tf.gather(log_probs, places + 1, batch_dims=1)
@@ -129,18 +139,21 @@ class RankerText(TextToText):
 
         def vectors(reply: tf.Tensor) -> dict[str, tf.Tensor]:
             places = self.rows.lookup(reply_keys(reply))
-            own, listed = self.encoder.turns(self.tokens.table(reply)), places[:, None] >= 0
+            own, listed = self._vectors(reply), places[:, None] >= 0
             return {"vectors": tf.where(listed, self.index.vectors(tf.maximum(places, 0)), own)}
 
         return ranking_metrics(read, vectors, posts, replies)
 
-    def logits(self, ranked: Ranked) -> tf.Tensor:
+    def _logits(self, ranked: Ranked) -> tf.Tensor:
         return SCALE * ranked.cosines + self._priors
+
+    def _vectors(self, texts: tf.Tensor) -> tf.Tensor:
+        return self.encoder.turns(self.tokens.table(texts))
 
     def _ranked(self, post: tf.Tensor) -> Ranked:
         turns, owners = self.tokens.turns(post)
         lasts = tf.searchsorted(owners, tf.range(tf.size(post)), "right") - 1
-        each = self.encoder.turns(self.tokens.table(turns))
+        each = self._vectors(turns)
         vectors = self.encoder.conversations(each, owners, lasts)
         said = padded_rows(reply_keys(turns), owners, tf.size(post))
         return Ranked(vectors, self.index.cosines(vectors), said)
@@ -157,7 +170,7 @@ class RankerText(TextToText):
         places = self.rows.lookup(ranked.said)
         where = tf.cast(tf.where(places >= 0), tf.int32)
         said = tf.stack([where[:, 0], tf.gather_nd(places, where)], 1)
-        logits = self.logits(ranked)
+        logits = self._logits(ranked)
         lowered = tf.tensor_scatter_nd_update(logits, said, tf.gather_nd(logits, said) - _PENALTY)
         return lowered - 2 * _penalty(unfit)
 
@@ -166,12 +179,15 @@ class RankerText(TextToText):
         return _sample(sampler, self._preferred(ranked))
 
     def _answers(
-        self, post: tf.Tensor, choose: Callable[[Ranked, tf.Tensor], tf.Tensor]
+        self,
+        post: tf.Tensor,
+        rank: Callable[[tf.Tensor], Ranked],
+        choose: Callable[[Ranked, tf.Tensor], tf.Tensor],
     ) -> Answers:
         """`choose` gets a few posts at a time, and their row numbers."""
 
         def answered(rows: tf.Tensor) -> tuple[tf.Tensor, ...]:
-            ranked = self.ranked(tf.gather(post, rows))
+            ranked = rank(tf.gather(post, rows))
             return tuple(of[:, 0] for of in self._outputs(ranked, choose(ranked, rows)[:, None]))
 
         replies, log_probs, signs = _in_pieces(answered, post, ("", 0.0, tf.zeros([1])))
@@ -183,7 +199,7 @@ class RankerText(TextToText):
 
         The one sign is the cosine. A post that fits no reply can still fit one far the best.
         """
-        log_probs = tf.gather(tf.nn.log_softmax(self.logits(ranked)), chosen, batch_dims=1)
+        log_probs = tf.gather(tf.nn.log_softmax(self._logits(ranked)), chosen, batch_dims=1)
         signs = tf.gather(ranked.cosines, chosen, batch_dims=1)[:, :, None]
         return tf.gather(tf.convert_to_tensor(self._texts), chosen), log_probs, signs
 

@@ -84,10 +84,9 @@ class Seq2SeqText(TextToText):
         others = replier.alternatives(posts.ids, post_keys(posts.ids), _ALTERNATIVES)
         chosen = [reply[:2], *self._suggester(reply.ids, others, SUGGESTIONS - 1)]
         familiarity = self._familiarity(last_turns(posts.ids))
-        return Suggestions(
-            tf.stack([self.decode(ids, posts) for ids, _ in chosen], 1),
-            tf.stack([generator_signs(familiarity, *found) for found in chosen], 1),
-        )
+        texts = [self.decode(ids, posts) for ids, _ in chosen]
+        signs = [generator_signs(familiarity, texts[at], *of) for at, of in enumerate(chosen)]
+        return Suggestions(tf.stack(texts, 1), tf.stack(signs, 1))
 
     def score(self, post: tf.Tensor, reply: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """A few rows at a time, so that memory does not grow with the batch."""
@@ -143,8 +142,9 @@ class Seq2SeqText(TextToText):
             context = self.model.with_topics(self.model.encode(posts.ids), replies.topics)
             triples = self._facts.copied(self.model, context, replies.ids)
         topics = replies.topics if self.topics else tf.fill(rows, -1)
-        signs = generator_signs(self._familiarity(last_turns(posts.ids)), *replies[:2])
-        return Answers(self.decode(replies.ids, posts), replies.log_probs, topics, triples, signs)
+        texts = self.decode(replies.ids, posts)
+        signs = generator_signs(self._familiarity(last_turns(posts.ids)), texts, *replies[:2])
+        return Answers(texts, replies.log_probs, topics, triples, signs)
 
     def _first_words(self, first_word: tf.Tensor) -> tf.Tensor:
         """The id of each text that is one word of the vocabulary, or else PAD."""
