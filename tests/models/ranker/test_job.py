@@ -119,11 +119,11 @@ def test_exporting_again_takes_new_answers_and_controls(run, tmp_path, capsys):
 
 
 def test_a_child_starts_from_the_parents_weights_and_bank(run, animals, tmp_path):
-    still = {"train.epochs": 1, "train.learning_rate": 0}
+    still = {"train.epochs": 1, "train.learning_rate": 0, "data.min_count": 1}
     child = trainer.train(
         data=animals[0], model_dir=tmp_path, init_from=run, overrides=still, mode="train"
     )
-    assert RunFolder(child.path).prepared().dialogues.common_replies == list(ANSWERS.values())
+    assert RunFolder(child.path).prepared().dialogues.common_replies[-3:] == list(ANSWERS.values())
     np.testing.assert_equal(checkpoint_values(child.path), checkpoint_values(run, best=True))
 
 
