@@ -12,13 +12,14 @@ import tensorflow as tf
 from tensorflow.core.protobuf import saved_model_pb2
 
 from tests import corpora
-from tests.generators import MODELS, own_settings
+from tests.generators import MODELS, exhaustive_but, own_settings
 from tests.serving.cpp_loader import needs_compiler, run_in_cpp
 from trainer.task import main
 
 ALLOWED_OPS = set(
     re.sub("#.*", "", Path(__file__).with_name("serving_ops.txt").read_text()).split()
 )
+BASELINES = {"adver_regs", "copynet", "memnet"}
 ODD_POSTS = ["", "   ", "zzz qqq", "你好", "a\0b", "dog " * 500, b"\xff\xfe", "end unk"]
 ODD_POSTS += ["1234567a" * 130_000, "e\u0301\u0323" * 9000, "\x1e" * 9000, "Hi\x1e\x1eZork 7?\x1e"]
 METRICS = {"perplexity", "unknown_rate", "average", "greedy", "extrema", "lift", "dist_1", "dist_2"}
@@ -33,7 +34,7 @@ METRICS |= {
 }
 
 
-@pytest.fixture(scope="module", params=MODELS)
+@pytest.fixture(scope="module", params=exhaustive_but(MODELS, *set(MODELS) - BASELINES))
 def run(request, animals, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     arguments = ["--config", request.param, "--config", "tiny", "--model_dir", str(folder)]

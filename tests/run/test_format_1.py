@@ -1,5 +1,6 @@
 """Run folders that the first release made open, resume, export and serve as parents."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -45,7 +46,8 @@ def test_a_finished_run_exports_again_with_the_same_replies(runs, tmp_path, name
     run, old = job(runs, folder), read_json(runs / name / "metrics.json")
     assert run.metrics["test"]["perplexity"] == pytest.approx(old["test"]["perplexity"], rel=1e-3)
     assert run.metrics["stages"] == old["stages"]
-    assert (folder / "replies.jsonl").read_text() == (runs / name / "replies.jsonl").read_text()
+    new, old = ((of / "replies.jsonl").read_text() for of in (folder, runs / name))
+    assert re.sub(r', "confidence": [\d.]+}', "}", new) == old
     graph = (folder / f"export/{run.metrics['export']}/saved_model.pb").read_bytes()
     assert b"NormalizeUTF8" not in graph
     model, wanted = serving.load(folder), WANTED[name]

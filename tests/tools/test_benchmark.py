@@ -9,6 +9,7 @@ from tools.benchmark import flags, processes
 from tools.benchmark.bench import Bench
 from tools.benchmark.convergence import convergence, trained_peer
 from tools.benchmark.pretrained import pretrained_replying_rows, pretrained_training
+from tools.benchmark.ranker import ranker_rows
 from tools.benchmark.replying import replying, replying_rows
 from tools.benchmark.report import Part, Row, table
 from tools.benchmark.training import fastest, training, training_rows
@@ -228,3 +229,9 @@ def test_fine_tuning_meets_the_peers_better_recipe(bench):
     bench.measure, bench.measure_peer = measure, measure_peer
     assert ratios(pretrained_training(bench).rows) == [(3, True)]
     assert "pretrained.tokens=750," in budgets[-1]
+
+
+def test_a_ranked_reply_meets_the_peers_best_setting_at_each_measure():
+    times = {"rejoinder": (5, 4), "one thread": (9, 12), "two": (20, 6)}
+    timed = {name: {"single_ms": of[0], "batch_ms": of[1]} for name, of in times.items()}
+    assert ratios(ranker_rows(timed)) == [(1.8, False), (1.5, None)]

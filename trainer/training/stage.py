@@ -1,5 +1,6 @@
 """What the loop needs to know about a stage: which losses update which weights, and when."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
@@ -45,6 +46,18 @@ class Validation:
 def lowest_loss(keep: str) -> Callable[[Mapping[str, float], Mapping[str, float]], float]:
     """The selection metric for `train.keep`. Under "last" all tie, and so the latest wins."""
     return lambda scalars, first: -scalars["loss"] if keep == "best" else 0.0
+
+
+def budgeted_steps(
+    epochs: int, batches: int, tokens: int, budget: int, key: str
+) -> tuple[int, str]:
+    """For an epoch of so many `batches` and `tokens`; with a note if the budget `key` ends them."""
+    if 0 < (affordable := math.ceil(budget * batches / tokens)) < epochs * batches:
+        return (
+            affordable,
+            f"It stops at {key}={budget}, short of train.epochs. A new run may set more.",
+        )
+    return epochs * batches, ""
 
 
 class BatchSource(Protocol):

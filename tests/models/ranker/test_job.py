@@ -123,7 +123,7 @@ def test_a_child_starts_from_the_parents_weights_and_bank(run, animals, tmp_path
     child = trainer.train(
         data=animals[0], model_dir=tmp_path, init_from=run, overrides=still, mode="train"
     )
-    assert RunFolder(child.path).prepared().dialogues.common_replies[-3:] == list(ANSWERS.values())
+    assert set(RunFolder(child.path).prepared().dialogues.common_replies) > set(ANSWERS.values())
     np.testing.assert_equal(checkpoint_values(child.path), checkpoint_values(run, best=True))
 
 

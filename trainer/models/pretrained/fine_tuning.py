@@ -15,11 +15,18 @@ from trainer.models.pretrained.subwords import SHIFT
 from trainer.training.inputs import TrainingInputs
 from trainer.training.optimizer import likelihood_optimizer
 from trainer.training.rng import Rng
-from trainer.training.stage import Loss, Stage, Update, Validation, lowest_loss, summed
+from trainer.training.stage import (
+    Loss,
+    Stage,
+    Update,
+    Validation,
+    budgeted_steps,
+    lowest_loss,
+    summed,
+)
 from trainer.training.steps import measurement
 
 _EPOCHS = 3
-_AT_THE_BUDGET = "It stops at pretrained.tokens={}, short of train.epochs. A new run may set more."
 _VALIDATION_BATCHES = 10  # Each validation reads about as much as this many training steps.
 
 
@@ -32,9 +39,8 @@ def fine_tuning_stage(
 ) -> Stage:
     config, train, budget = inputs.config, inputs.config.train, inputs.config.pretrained.tokens
     batches = SequenceBatches(sequences, train.batch_tokens, config.seed)
-    steps, note = (train.epochs or _EPOCHS) * len(batches), ""
-    if 0 < (affordable := math.ceil(budget * len(batches) / batches.tokens)) < steps:
-        steps, note = affordable, _AT_THE_BUDGET.format(budget)
+    epochs = train.epochs or _EPOCHS
+    steps, note = budgeted_steps(epochs, len(batches), batches.tokens, budget, "pretrained.tokens")
 
     def losses(batch: Batch, rng: Rng, step: tf.Tensor) -> dict[str, Loss]:
         states, _ = network(tf.maximum(batch.posts - SHIFT, 0), batch.posts != PAD)

@@ -14,11 +14,18 @@ from trainer.models.ranker.examples import Stretch, batch_of, encoded
 from trainer.training.inputs import TrainingInputs
 from trainer.training.optimizer import likelihood_optimizer
 from trainer.training.rng import Rng
-from trainer.training.stage import Loss, Stage, Update, Validation, lowest_loss, summed
+from trainer.training.stage import (
+    Loss,
+    Stage,
+    Update,
+    Validation,
+    budgeted_steps,
+    lowest_loss,
+    summed,
+)
 from trainer.training.steps import measurement
 
 _EPOCHS = 10
-_AT_THE_BUDGET = "It stops at ranker.tokens={}, short of train.epochs. A new run may set more."
 
 
 class StretchBatches:
@@ -47,9 +54,8 @@ def fine_tuning_stage(
 ) -> Stage:
     config, train, budget = inputs.config, inputs.config.train, inputs.config.ranker.tokens
     batches = StretchBatches(stretches, train.batch_tokens, config.seed)
-    steps, note = (train.epochs or _EPOCHS) * len(batches), ""
-    if 0 < (affordable := math.ceil(budget * len(batches) / batches.tokens)) < steps:
-        steps, note = affordable, _AT_THE_BUDGET.format(budget)
+    epochs = train.epochs or _EPOCHS
+    steps, note = budgeted_steps(epochs, len(batches), batches.tokens, budget, "ranker.tokens")
     measure = measurement(lambda batch, rng, step: ranking_losses(encoder, batch), inputs.cluster)
 
     def validate() -> Validation:
