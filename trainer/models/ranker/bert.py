@@ -1,7 +1,6 @@
 """The BERT encoder (Devlin et al., 2019), pooled as in Sentence-BERT. No product sees padding."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import keras
@@ -56,24 +55,6 @@ class Bert(keras.Layer):
         totals = tf.math.unsorted_segment_sum(states, places // longest, tf.shape(ids)[0])
         return tf.math.l2_normalize(totals, 1)
 
-    @contextmanager
-    def frozen(self) -> Iterator[None]:
-        """A graph that is traced inside holds the kernels as constants.
-
-        oneDNN rearranges a constant once and a variable at every call, which is a third of the
-        time for one post. But each signature that has them takes 0.3 GB more of a server's memory.
-        """
-        parts = (part for block in self.blocks for part in vars(block).values())
-        layers = [part for part in parts if isinstance(part, Linear)]
-        with tf.init_scope():
-            for layer in layers:
-                layer.constants = [layer.kernel.numpy(), layer.bias.numpy()]
-        try:
-            yield
-        finally:
-            for layer in layers:
-                layer.constants = []
-
 
 class Block(keras.Layer):
     """h = norm(h + Attention(h));  h = norm(h + W gelu(U h)).  h is [n, size], in float32."""
@@ -109,7 +90,11 @@ class Block(keras.Layer):
 
 
 class Linear(keras.Layer):
-    """x W + b, for several stored layers at once."""
+    """x W + b, for several stored layers at once.
+
+    As constants, oneDNN would rearrange the weights only once. But that suits one number of rows,
+    and after a batch a lone post is slower than before.
+    """
 
     def __init__(self, name: str, tensors: Tensors, *stored: str) -> None:
         super().__init__(name=name, autocast=False)
@@ -118,11 +103,10 @@ class Linear(keras.Layer):
             for kind in ("weight", "bias")
         )
         self.kernel, self.bias = _weight(self, "kernel", kernel), _weight(self, "bias", bias)
-        self.constants: list[np.ndarray] = []
         self.built = True
 
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
-        parts = inputs, *(self.constants or (self.kernel, self.bias))
+        parts = inputs, self.kernel, self.bias
         inputs, kernel, bias = (tf.cast(part, self.compute_dtype) for part in parts)
         return tf.nn.bias_add(tf.matmul(inputs, kernel), bias)
 

@@ -109,7 +109,7 @@ class Ranker(Model):
     def final_module(self) -> RankerText:
         given = self.encoder, self.tokens
         vectors = reply_vectors(self.bank, self.stretches, *given, self.config.data.min_count)
-        return RankerText(*given, self.bank, fixed_index(vectors), self.config, final=True)
+        return RankerText(*given, self.bank, fixed_index(vectors), self.config)
 
     def inherit(self, parent: Self, values: Mapping[str, np.ndarray]) -> list[str]:
         return transfer(values, {}, self.weights, {})

@@ -1,7 +1,6 @@
 """The dual encoder and its bank as a text-to-text module."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -41,17 +40,9 @@ class RankerText(TextToText):
     batches_by_length = False
 
     def __init__(
-        self,
-        encoder: DualEncoder,
-        tokens: Tokens,
-        bank: Bank,
-        index: Index,
-        config: Config,
-        final: bool = False,
+        self, encoder: DualEncoder, tokens: Tokens, bank: Bank, index: Index, config: Config
     ) -> None:
-        """`final` says that the weights will not change."""
         super().__init__(config)
-        self._frozen = encoder.bert.frozen if final else nullcontext
         self.encoder, self.tokens, self.bank, self.index = encoder, tokens, bank, index
         words = text.words(bank.texts)
         first_words = reply_keys(text.as_tensor(["".join(of[:1]) for of in words]))
@@ -73,8 +64,7 @@ class RankerText(TextToText):
         self.ranked = tf.function(self._ranked, [tf.TensorSpec([None], tf.string)], autograph=False)
 
     def reply(self, post: tf.Tensor) -> Answers:
-        with self._frozen():
-            return self._answers(post, self._ranked, lambda ranked, rows: self._configured(ranked))
+        return self._answers(post, lambda ranked, rows: self._configured(ranked))
 
     def generate(self, post: tf.Tensor, controls: Controls) -> Answers:
         def chosen(ranked: Ranked, rows: tf.Tensor) -> tf.Tensor:
@@ -91,7 +81,7 @@ class RankerText(TextToText):
 
         known = self.can_start_with(controls.first_words)
         controls = controls._replace(first_words=tf.where(known, controls.first_words, ""))
-        return self._answers(post, self.ranked, chosen)
+        return self._answers(post, chosen)
 
     def suggest(self, post: tf.Tensor) -> Suggestions:
         def suggested(rows: tf.Tensor) -> Suggestions:
@@ -181,13 +171,12 @@ class RankerText(TextToText):
     def _answers(
         self,
         post: tf.Tensor,
-        rank: Callable[[tf.Tensor], Ranked],
         choose: Callable[[Ranked, tf.Tensor], tf.Tensor],
     ) -> Answers:
         """`choose` gets a few posts at a time, and their row numbers."""
 
         def answered(rows: tf.Tensor) -> tuple[tf.Tensor, ...]:
-            ranked = rank(tf.gather(post, rows))
+            ranked = self.ranked(tf.gather(post, rows))
             return tuple(of[:, 0] for of in self._outputs(ranked, choose(ranked, rows)[:, None]))
 
         replies, log_probs, signs = _in_pieces(answered, post, ("", 0.0, tf.zeros([1])))
