@@ -1,5 +1,6 @@
 """What a job sees of a model, whatever its family."""
 
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Self
@@ -51,6 +52,11 @@ class Model(ABC):
     @abstractmethod
     def token_vectors(self) -> tuple[Sequence[str], np.ndarray]:
         """Tokens from common to rare, and their embeddings, for TensorBoard's projector."""
+
+    @property
+    def sample_seed(self) -> int:
+        """A child draws another sample than its parent, and so goes on to new conversations."""
+        return self.config.seed + zlib.crc32(self.config.init_from.encode())
 
     def describe(self) -> list[str]:
         """Lines for the user, before training starts."""

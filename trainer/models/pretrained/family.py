@@ -1,7 +1,6 @@
 """A fine-tuned chat model as a model family."""
 
 import json
-import zlib
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Self
@@ -62,10 +61,8 @@ class Pretrained(Model):
 
     @cached_property
     def sequences(self) -> list[TokenSequence]:
-        """A child draws another sample than its parent, and so goes on to new conversations."""
-        seed = self.config.seed + zlib.crc32(self.config.init_from.encode())
         return training_sequences(
-            self.data.dialogues, self.prompts, self.config.pretrained.tokens, seed
+            self.data.dialogues, self.prompts, self.config.pretrained.tokens, self.sample_seed
         )
 
     def stages(self, inputs: TrainingInputs) -> list[Stage]:

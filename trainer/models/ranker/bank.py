@@ -9,7 +9,6 @@ import tensorflow as tf
 
 from trainer.config.schema import Config
 from trainer.data import text
-from trainer.data.batches import Batch
 from trainer.data.sentences import PAD
 from trainer.decoding.blocking import BlockedWords
 from trainer.errors import InputError
@@ -76,7 +75,7 @@ def reply_vectors(
     posts, counts = np.zeros_like(own), np.zeros(len(own), int)
     for group in _describing(stretches, set(bank.keys[bank.counts >= least].tolist())):
         answered = [rows[key] for stretch in group for key in stretch.keys.tolist() if key]
-        np.add.at(posts, answered, read(Batch(*batch_of(group))).numpy())
+        np.add.at(posts, answered, read(batch_of(group)).numpy())
         np.add.at(counts, answered, 1)
     described = (counts >= least)[:, None]
     alone = own * (_WITHOUT_POSTS if described.any() else 1)

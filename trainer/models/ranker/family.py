@@ -1,6 +1,5 @@
 """A fine-tuned sentence encoder and its bank of replies as a model family."""
 
-import zlib
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Self
@@ -77,9 +76,9 @@ class Ranker(Model):
 
     @cached_property
     def stretches(self) -> list[Stretch]:
-        """A child draws another sample than its parent, and so goes on to new conversations."""
-        seed = self.config.seed + zlib.crc32(self.config.init_from.encode())
-        return training_stretches(self.data.dialogues, self.tokens, self.config.ranker.tokens, seed)
+        return training_stretches(
+            self.data.dialogues, self.tokens, self.config.ranker.tokens, self.sample_seed
+        )
 
     @cached_property
     def bank(self) -> Bank:
