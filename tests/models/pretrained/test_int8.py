@@ -33,13 +33,15 @@ def test_a_row_gets_nearly_the_exact_product_whatever_the_other_rows(inputs):
     sizes = np.outer(np.linalg.norm(rows, axis=1), np.linalg.norm(kernel, axis=0))
     assert np.all(np.abs(found - rows @ kernel) <= 0.02 * sizes)
     np.testing.assert_allclose(product(rows[1:2])[0], found[1], rtol=1e-5)
+    assert product(rows[:0]).shape == (0, 50)
 
 
 @needs_x86
-def test_the_largest_sums_are_not_clipped_on_a_processor_without_vnni():
-    capped = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+def test_a_processor_without_vnni_has_a_compiled_kernel_that_does_not_clip():
+    capped = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2", "ONEDNN_VERBOSE": "profile_exec"}
     printed = subprocess.check_output([sys.executable, "-c", _EXTREME_PRODUCT], env=capped)
-    assert float(printed) == pytest.approx(255, rel=1e-3)
+    assert b"convolution,jit" in printed and b",ref" not in printed
+    assert float(printed.splitlines()[-1]) == pytest.approx(255, rel=1e-3)
 
 
 @needs_x86

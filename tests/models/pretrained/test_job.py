@@ -76,7 +76,7 @@ def test_an_export_in_int8_says_the_same_on_ops_that_tf_serving_links(run, tmp_p
     changes = "--params_override=decode.precision=int8"
     assert main(["--mode", "export", "--model_dir", str(copy), changes]) == 0
     ops = {node.op for node in nodes_of(copy / "export/2")}
-    assert "_QuantizedMatMul" in ops and ops <= ALLOWED_OPS
+    assert "_FusedQuantizedConv2D" in ops and ops <= ALLOWED_OPS
     calls = {"serving_default": {"post": [post.encode() for post in posts]}}
     found, exact = run_in_cpp(copy / "export/2", calls), serving.load(run).reply(posts)
     assert found["serving_default"]["reply"] == [reply.text.encode() for reply in exact]

@@ -9,6 +9,7 @@ from tensorflow.python.framework import op_def_library
 
 _LARGEST = 127.0
 _LARGEST_WEIGHT = 63.0  # Without VNNI, the kernel adds pairs of products in 16 bits.
+_ZERO = 128.0  # Rows are unsigned, since the kernel halves the weights for signed ones.
 _WIDEST_ROTATION = 64
 
 
@@ -27,37 +28,44 @@ class Int8Linear(keras.Layer):
         blocks = kernel.astype(np.float32).reshape(-1, len(self._rotation), outputs)
         rotated = (self._rotation.T @ blocks).reshape(inputs, outputs)
         scales = np.maximum(np.abs(rotated).max(0), 1e-12) / _LARGEST_WEIGHT
-        self.kernel = tf.Variable(np.rint(rotated / scales).astype(np.int8), trainable=False)
-        self._ranges = _LARGEST * scales
+        rounded = np.rint(rotated / scales)
+        self.kernel = tf.Variable(rounded[None, None].astype(np.int8), trainable=False)
+        self._scales, self._bias = scales, -_ZERO * rounded.sum(0)
         self.built = True
 
     def call(self, inputs: tf.Tensor) -> tf.Tensor:
         """[n, inputs] -> [n, outputs], in float32. It runs only in a traced graph."""
         rotated = tf.matmul(tf.reshape(inputs, [-1, len(self._rotation)]), self._rotation)
-        rotated = tf.reshape(rotated, [-1, self.kernel.shape[0]])
+        rotated = tf.reshape(rotated, [-1, self.kernel.shape[2]])
         scales = tf.reduce_max(tf.abs(rotated), 1, keepdims=True) / _LARGEST + 1e-20
-        rounded = tf.cast(tf.math.rint(rotated * (1 / scales)), tf.int8)
-        return _product(rounded, self.kernel, self._ranges) * scales
+        rounded = tf.cast(rotated * (1 / scales) + (_ZERO + 0.5), tf.uint8)
+        return _product(rounded, self.kernel, self._bias) * self._scales * scales
 
 
-def _product(rows: tf.Tensor, kernel: tf.Variable, ranges: np.ndarray) -> tf.Tensor:
-    """The op keeps the kernel in the layout that it multiplies by; MatMul repacks at each call."""
-    factors = [tf.bitcast(factor, tf.qint8) for factor in (rows, kernel)]
-    (product,) = op_def_library.apply_op(
-        "_QuantizedMatMul",
+def _product(rows: tf.Tensor, kernel: tf.Variable, bias: np.ndarray) -> tf.Tensor:
+    """As a 1×1 convolution, which keeps the kernel in the layout that it multiplies by.
+
+    MatMul repacks it at each call, and without VNNI the quantised MatMul is 500 times slower.
+    """
+    factors = tf.bitcast(rows[None, None], tf.quint8), tf.bitcast(kernel, tf.qint8)
+    ranges = 0.0, 255.0, -_LARGEST, _LARGEST  # Each integer stands for itself.
+    product, _, _ = op_def_library.apply_op(
+        "_FusedQuantizedConv2D",
         "int8_product",
         device_inputs=[],
-        host_inputs=[*factors, tf.zeros(kernel.shape[1:]), -_LARGEST, _LARGEST, -ranges, ranges],
+        host_inputs=[*factors, bias, *ranges],
         Tdevice_outputs=[],
-        Thost_outputs=[tf.float32],
-        T1=tf.qint8,
-        T2=tf.qint8,
-        fused_ops=["BiasAdd", "Dequantize"],
-        **dict.fromkeys(["Tbias", "U", "Tout", "transpose_a", "transpose_b", "leakyrelu_alpha"]),
-        **dict.fromkeys(["is_weight_const", "is_bias_const"], True),
-        **dict.fromkeys(["input_quant_mode", "output_quant_mode"], "SCALED"),
+        Thost_outputs=[tf.qint32, tf.float32, tf.float32],
+        Tbias=tf.float32,
+        Tsummand=tf.qint32,
+        fused_ops=["BiasAdd"],
+        strides=[1, 1, 1, 1],
+        padding="VALID",
+        **dict.fromkeys(["is_filter_const", "is_bias_const"], True),
+        **dict.fromkeys(["Tinput", "Tfilter", "out_type", "data_format"]),
+        **dict.fromkeys(["explicit_paddings", "dilations", "alpha"]),
     )[1]
-    return tf.ensure_shape(product, [None, kernel.shape[1]])
+    return tf.reshape(tf.cast(tf.bitcast(product, tf.int32), tf.float32), [-1, kernel.shape[3]])
 
 
 def _hadamard(size: int) -> np.ndarray:
