@@ -5,11 +5,16 @@ from functools import partial
 from typing import Any
 
 import grpc
-from google.protobuf import descriptor_pb2, descriptor_pool
 from grpc_reflection.v1alpha import reflection
 from tensorflow.core.framework.tensor_pb2 import TensorProto
 from tensorflow.core.framework.types_pb2 import DataType
-from tensorflow_serving.apis import get_model_metadata_pb2, get_model_status_pb2, predict_pb2
+from tensorflow_serving.apis import (
+    get_model_metadata_pb2,
+    get_model_status_pb2,
+    model_service_pb2,
+    predict_pb2,
+    prediction_service_pb2,
+)
 
 from serving.errors import ServingError
 from serving.protos import read_column, write_column
@@ -19,27 +24,22 @@ from serving.server.service import Service, Target
 
 def add_services(server: grpc.aio.Server, service: Service, other_names: list[str]) -> None:
     """Any method not listed here answers UNIMPLEMENTED."""
-    services: dict[str, list[tuple]] = {
-        "PredictionService": [
+    services: dict[Any, list[tuple]] = {
+        prediction_service_pb2: [
             ("Predict", predict_pb2, _predict),
             ("GetModelMetadata", get_model_metadata_pb2, _metadata),
         ],
-        "ModelService": [("GetModelStatus", get_model_status_pb2, _status)],
+        model_service_pb2: [("GetModelStatus", get_model_status_pb2, _status)],
     }
-    # Reflection needs them declared, and the official modules that do so fail under protobuf 7.
-    file = descriptor_pb2.FileDescriptorProto(name="services.proto", package="tensorflow.serving")
-    names = [f"{file.package}.{name}" for name in services]
-    for full_name, (name, methods) in zip(names, services.items(), strict=True):
-        declared, handlers = file.service.add(name=name), {}
-        for method, module, answer in methods:
-            stem, request = f".{file.package}.{method}", getattr(module, f"{method}Request")
-            file.dependency.append(module.DESCRIPTOR.name)
-            declared.method.add(
-                name=method, input_type=f"{stem}Request", output_type=f"{stem}Response"
-            )
-            handlers[method] = _handler(partial(answer, service), request)
-        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(full_name, handlers)])
-    descriptor_pool.Default().Add(file)
+    names = []
+    for declaration, methods in services.items():
+        (declared,) = declaration.DESCRIPTOR.services_by_name.values()
+        handlers = {
+            method: _handler(partial(answer, service), getattr(module, f"{method}Request"))
+            for method, module, answer in methods
+        }
+        names.append(declared.full_name)
+        server.add_generic_rpc_handlers([grpc.method_handlers_generic_handler(names[-1], handlers)])
     reflection.enable_server_reflection([*names, *other_names, reflection.SERVICE_NAME], server)
 
 
