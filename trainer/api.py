@@ -1,5 +1,7 @@
 """The Python API. TensorFlow is imported by the first call that needs it."""
 
+from __future__ import annotations  # Or inspect.signature would look up what is not yet imported.
+
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields

@@ -22,6 +22,8 @@ Timers = dict[str, Callable[[], Result]]
 
 
 def replying(bench: Bench) -> Part:
+    if "ctranslate2" in bench.flags.peers:
+        trained_peer(bench, any_schedule=True)  # First, since it may need what is not installed.
     greedy = "--params_override=decode.beam_size=1"
     runs = bench.flags.model_dir or [bench.task("seq2seq", "train_and_eval", greedy)]
     job = {"pairs": bench.corpus["folder"], "seconds": bench.flags.seconds * _SHARE_OF_SECONDS}
@@ -67,7 +69,6 @@ def replying_rows(timed: dict[str, Result], ours: list[str]) -> list[Row]:
 
 
 def _peer_timers(bench: Bench, steps: int) -> Timers:
-    trained_peer(bench, any_schedule=True)
     layouts = dict.fromkeys([(1, 1), (1, machine.cores()), (machine.cores(), 1)])
     libraries = _LIBRARIES if machine.vector_flags() else {"default": {}}
     return {
