@@ -138,5 +138,6 @@ def test_health_and_reflection(channel):
     reflected = ProtoReflectionDescriptorDatabase(channel)
     name = "tensorflow.serving.PredictionService"
     assert name in reflected.get_services()
-    method = reflected.FindFileContainingSymbol(name).service[0].method[0]
+    methods = reflected.FindFileContainingSymbol(name).service[0].method
+    (method,) = (of for of in methods if of.name == "Predict")
     assert method.input_type == ".tensorflow.serving.PredictRequest"
