@@ -113,6 +113,9 @@ class Versions:
             return serving
         if version in self._failed and files == self._failed[version].files:
             return serving
+        log.info(
+            "Loading version %d of %s. A large model takes minutes.", version, self.config.name
+        )
         try:
             model = SavedModel(folder)
             if self.warm_up:
