@@ -2,3 +2,6 @@
 name: adver_regs
 adversarial:
   method: policy_gradient
+decode:
+  beam_size: 4
+  length_bonus: 0.6

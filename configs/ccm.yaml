@@ -2,6 +2,9 @@
 name: ccm
 knowledge:
   reader: graph
+decode:
+  beam_size: 4
+  length_bonus: 0.6
 families:
   pretrained:
     name: pretrained_ccm

@@ -11,17 +11,12 @@ train:
   blank_posts: 0.1  # Teaches the same network P(reply), for the decoding below.
 adversarial:
   method: feature_matching
-  # Gentler than gan_ael's, since the planner and the reranking bring variety too.
-  rounds: 200
-  learning_rate: 0.0004
-  likelihood_loss: 1.0
-  validations: 1
-  lift_floor: 0.85
 decode:
   latent_scale: 0.2
-  # Drafts six replies, and takes the one that owes most to the post.
+  # Drafts six replies, and takes the likeliest, with some weight on what it owes to the post.
+  beam_size: 3
   drafts: 6
-  relevance: 0.8
+  relevance: 0.2
 families:
   pretrained:
     name: pretrained_combined
@@ -30,11 +25,9 @@ families:
       first_word: true
     knowledge:
       reader: graph
-    train:
-      blank_posts: 0.1
     adversarial:
       method: feature_matching
     decode:
       latent_scale: 0.2
-      drafts: 4
-      relevance: 0.5
+      drafts: 5
+      relevance: 0.4

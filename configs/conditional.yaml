@@ -5,6 +5,9 @@ model:
 planner:
   topic: true
   first_word: true
+decode:  # Drafts six replies, each with its own first word, and takes the likeliest.
+  beam_size: 3
+  drafts: 6
 families:
   pretrained:
     name: pretrained_conditional

@@ -2,3 +2,6 @@
 name: copynet
 knowledge:
   reader: copy
+decode:
+  beam_size: 4
+  length_bonus: 0.6

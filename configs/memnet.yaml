@@ -2,3 +2,6 @@
 name: memnet
 knowledge:
   reader: memory
+decode:
+  beam_size: 4
+  length_bonus: 0.6

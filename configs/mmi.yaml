@@ -3,12 +3,13 @@ name: mmi
 train:
   blank_posts: 0.1  # Teaches the same network P(reply).
 decode:
-  tune_anti_lm: true
+  beam_size: 4
+  length_bonus: 0.2
+  anti_lm_weight: 0.2
+  anti_lm_words: 9
 families:
   pretrained:
     name: pretrained_mmi
-    train:
-      blank_posts: 0.1
-    decode:
-      anti_lm_weight: 0.4
-      anti_lm_words: 3
+    decode:  # Drafts five replies, and takes the one that owes most to the conversation.
+      drafts: 5
+      relevance: 0.4

@@ -23,5 +23,5 @@ decode:
   beam_size: 1
   length_bonus: 0.0
   no_repeat: 0
-  topic_contrast: 0.0
+  drafts: 1
   latent_scale: 1.0

@@ -21,7 +21,6 @@ from trainer.errors import InputError
 BASELINE = "seq2seq"
 _FILES = ("data", "vectors", "knowledge")
 _RECEIPT = "reproduced.json"
-_GREEDY = "decode.beam_size=1"  # As its rivals are, or a difference would be the search's.
 
 
 class Job(NamedTuple):
@@ -39,15 +38,18 @@ def model_configs() -> dict[str, dict[str, Any]]:
     names = sorted(preset_names(), key=lambda name: name != BASELINE)
     configs = {name: yaml.safe_load(_config_text(name)) for name in names}
     configs.pop(DEFAULT_CONFIG, None)
-    named = {name: config for name, config in configs.items() if "name" in config}
-    return {name: of for name, of in named.items() if of.get("family", BASELINE) == BASELINE}
+    return {
+        name: {key: config[key] for key in config if key != "families"}
+        for name, config in configs.items()
+        if "name" in config and config.get("family", BASELINE) == BASELINE
+    }
 
 
 def plan(configs: dict[str, dict[str, Any]], wanted: Sequence[str]) -> list[Job]:
     """The baseline, the wanted models and their parents, with each parent before its children."""
 
     def generator(name: str) -> dict[str, Any]:
-        aside = ("name", "family", "families", "adversarial", "decode")
+        aside = ("name", "family", "adversarial", "decode")
         return {key: value for key, value in configs[name].items() if key not in aside}
 
     plain = [name for name in configs if "adversarial" not in configs[name]]
@@ -122,7 +124,7 @@ def _reproduce(flags: argparse.Namespace) -> int:
                 [job.model, *flags.config],
                 model_dir=run,
                 init_from=out / job.parent if job.parent else None,
-                overrides=[_GREEDY] * (job.model == BASELINE) + flags.params_override,
+                overrides=flags.params_override,
                 **files,
             )
         except trainer.Interrupted as stop:

@@ -40,8 +40,7 @@ POSTS += [
 
 def test_no_setting_is_left_out():
     tried = {key for settings in SETTINGS.values() for key in settings}
-    # Tuning only chooses the other MMI settings; the contracts of the mmi config run it.
-    tried |= {"max_words", "tune_anti_lm"}
+    tried |= {"max_words"}
     tried |= {"precision", "repetition_penalty"}  # In tests/models/pretrained, whose they are.
     assert tried == {field.name for field in fields(DecodeConfig)}
 

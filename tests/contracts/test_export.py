@@ -35,7 +35,7 @@ METRICS |= {
 @pytest.fixture(scope="module", params=exhaustive_but(MODELS + ON_BACKBONE, *ALWAYS))
 def run(request, animals, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
-    # Tuned on two posts, mmi would copy them rather than recite.
+    # Copying owes everything to the post, so mmi would prefer it to reciting.
     job = tiny_job(
         request.param, animals[0], folder, *["model.copy=false"] * (request.param == "mmi")
     )

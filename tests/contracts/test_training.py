@@ -42,7 +42,7 @@ def build(config, data, folder, devices=1):
     everything = {key[8:]: weight for key, weight in state.items() if key.startswith("weights/")}
     for stage in stages:
         stage.validate = lambda: Validation(
-            {"loss": 1.0, "lift": 1.0, "length": 1.0, "dist_2": 1.0}
+            {"loss": 1.0, "perplexity": 1.0, "length": 1.0, "dist_2": 1.0}
         )
     checkpoints = Checkpoints(str(folder), model.weights, state)
     loop = Loop(cluster, checkpoints, Summaries(None), config.seed, 1000)

@@ -8,7 +8,7 @@ from tests.generators import config_of, data_of, distinct, generator_of, planned
 from trainer.config.schema import DecodeConfig
 from trainer.data.sentences import END, UNKNOWN
 from trainer.decoding.keys import post_keys, uniform_by_key
-from trainer.decoding.mmi import AntiLanguageModel, MmiSettings
+from trainer.decoding.mmi import AntiLanguageModel
 from trainer.decoding.processors import Constraints
 from trainer.decoding.samplers import RandomSampler, TopK
 from trainer.decoding.search import search
@@ -63,7 +63,7 @@ def test_anti_language_model_counts_for_the_first_words_only(animals):
     model, posts = built("mmi", animals, "model.copy=false")
     steps = [GeneratorStep(model, planned(model, rows)) for rows in (posts, [[END], [END]])]
     size, rows = model.embedding.vocabulary_size, tf.range(2)
-    contrast, nothing = AntiLanguageModel(*steps, MmiSettings(0.5, 1, 0.0), size), [[0], [0]]
+    contrast, nothing = AntiLanguageModel(*steps, 0.5, 1, size), [[0], [0]]
     for position, weight in [(0, 0.5), (1, 0.0)]:
         own, blank, both = (
             step.predict(step.start(), rows, tf.constant(position)) for step in (*steps, contrast)
@@ -82,7 +82,7 @@ def test_the_language_model_follows_the_reply_for_as_long_as_it_counts(animals):
         model.embedding.vocabulary_size,
     )
     steps = (GeneratorStep(model, context) for context in contexts)
-    contrast = AntiLanguageModel(*steps, MmiSettings(0.5, 3, 0.0), size)
+    contrast = AntiLanguageModel(*steps, 0.5, 3, size)
     found = search(contrast, TopK(2), Constraints(5, 0), tf.constant([5, 5]))
     own, blank = (model.predict(of, found.tokens).log_prob(found.tokens).numpy() for of in contexts)
     np.testing.assert_allclose(found.scores, own.sum(1) - 0.5 * blank[:, :3].sum(1), atol=1e-3)
@@ -115,6 +115,18 @@ def test_the_draft_with_the_best_score_is_given(animals, relevance):
     np.testing.assert_equal(
         replier.reply(post, keys).ids[0].numpy(), words[np.argmax(scores)].numpy()
     )
+
+
+@pytest.mark.parametrize("bonus", [0.0, 9.0])
+def test_the_drafts_of_a_beam_are_ranked_by_their_sum_and_the_length_bonus(animals, bonus):
+    model, posts = built("seq2seq", animals)
+    post, keys = Seq2SeqPosts.of(model, tf.constant(posts[:1])), post_keys(posts[:1])
+    config = DecodeConfig(drafts=6, beam_size=2, max_words=3, length_bonus=bonus)
+    replier = Replier(config, None)
+    drafts = replier._drafts(post, keys, 6, lambda _: TopK(2))[1]
+    scores = drafts.log_probs + bonus * np.count_nonzero(drafts.ids, 1)
+    best = drafts.ids[np.argmax(scores)].numpy()
+    np.testing.assert_equal(replier.reply(post, keys).ids[0].numpy(), best)
 
 
 def constant_step(probabilities, rows):

@@ -49,8 +49,7 @@ def test_every_model_gets_the_flags_and_adversarial_ones_a_parent(launches):
     assert launches.compared == list(jobs)
     assert launches.compared[0] == "seq2seq"
     for job in launches:
-        greedy = ["decode.beam_size=1"] * (job.config[0] == "seq2seq")
-        assert job.config[1:] + job.overrides == ["tiny", *greedy, "seed=2"]
+        assert job.config[1:] + job.overrides == ["tiny", "seed=2"]
         assert job.data == job.vectors == job.knowledge == "data.txt"
     assert jobs["gan_ael"].init_from == jobs["adver_regs"].init_from == jobs["seq2seq"].model_dir
     assert jobs["ccm"].init_from is None

@@ -35,14 +35,22 @@ def test_who_moves_in_each_round_and_at_what_rate(animals, name, generator_steps
     assert set(generator.names) == (decoder if name == "gan_ael" else everything)
 
 
-@pytest.mark.parametrize(
-    ("floor", "lift", "least"), [(1, 0.1, 0.1), (0.8, 0.1, 0.08), (0.8, -0.1, -0.12)]
-)
-def test_diversity_counts_only_while_lift_and_length_hold(animals, floor, lift, least):
-    case = case_of(animals, "gan_ael", f"adversarial.lift_floor={floor}")
+@pytest.mark.parametrize(("ceiling", "most"), [(1, 30), (1.2, 36)])
+def test_diversity_counts_only_while_perplexity_and_length_hold(animals, ceiling, most):
+    case = case_of(animals, "gan_ael", f"adversarial.perplexity_ceiling={ceiling}")
     score = stages_of(case)[-1].selection_metric
-    start = {"dist_2": 0.1, "lift": lift, "length": 10.0}
-    held = {"dist_2": 0.9, "lift": least + 0.001, "length": 7.1}
+    start = {"dist_2": 0.1, "perplexity": 30.0, "length": 10.0}
+    held = {"dist_2": 0.9, "perplexity": most - 0.01, "length": 7.1}
     assert score(held, start) > score(start, start)
-    for worse in ({"dist_2": 0.05}, {"lift": least - 0.001}, {"length": 6.9}):
+    for worse in ({"dist_2": 0.05}, {"perplexity": most + 0.01}, {"length": 6.9}):
         assert score(held | worse, start) < score(start, start)
+
+
+def test_the_guard_measures_the_generator_as_it_is_now(animals):
+    case = case_of(animals, "gan_ael")
+    stage = stages_of(case)[-1]
+    start = stage.validate().scalars["perplexity"]
+    assert stage.validate().scalars["perplexity"] == start
+    for weight in stage.updates[-1].optimizer.moved:
+        weight.assign(20 * weight + 1)
+    assert stage.validate().scalars["perplexity"] > 1.2 * start

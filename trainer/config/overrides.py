@@ -30,9 +30,10 @@ _FAMILIES = {
     "adversarial.method": ("seq2seq",),
     "adversarial.method=feature_matching": _GENERATORS,
     "adversarial.paper_recipe": ("seq2seq",),
-    "train.blank_posts": _GENERATORS,
+    "train.blank_posts": ("seq2seq",),
+    "decode.anti_lm_weight": _GENERATORS,
+    "decode.relevance": _GENERATORS,
     "decode.drafts": _GENERATORS,
-    "decode.tune_anti_lm": ("seq2seq",),
     "decode.precision": ("pretrained",),
     "decode.repetition_penalty": ("pretrained",),
 }
@@ -100,8 +101,6 @@ def apply(section: hyperparams.Config, values: Any, source: str, prefix: str = "
 def check(config: Config) -> None:
     """Refuses settings that are each in range but do not go together."""
     decode = config.decode
-    if decode.tune_anti_lm and decode.anti_lm_weight:
-        raise InputError("decode.anti_lm_weight is tuned unless you set decode.tune_anti_lm=false.")
     if decode.min_words > decode.max_words:
         raise InputError("decode.min_words is above decode.max_words. Lower it.")
     if len(decode.fallback) > _MOST_FALLBACK_CHARACTERS:
@@ -116,8 +115,8 @@ def check(config: Config) -> None:
         raise InputError("data.linked_only needs triples to link by. Give --knowledge.")
     if not config.planner.topic_candidates:
         raise InputError("planner.topic_candidates is empty. Give at least one number of topics.")
-    for key in ("anti_lm_weight", "tune_anti_lm", "relevance"):
-        if getattr(decode, key) and not config.train.blank_posts:
+    for key in ("anti_lm_weight", "relevance"):
+        if getattr(decode, key) and config.family == "seq2seq" and not config.train.blank_posts:
             raise InputError(f"decode.{key} needs a model trained with train.blank_posts above 0.")
     own, plain = flatten(config), flatten(Config())
     for section, (family, subject) in _OWN_SECTIONS.items():

@@ -126,16 +126,16 @@ class AdversarialConfig(hyperparams.Config):
     filters: int = within(64, 1, _WIDEST)
     discriminator_steps: int = within(600, 1)
     discriminator_rate: float = within(2e-3)
-    rounds: int = within(400, 1)
+    rounds: int = within(150, 1)
     update_ratio: int = within(1, 1, 1000)
-    learning_rate: float = within(1e-3)
+    learning_rate: float = within(3e-4)
     noise: float = within(0.1)
     temperature: float = within(0.7, 0.01)
     feature_loss: float = within(1.0, 1e-6)
     adversarial_loss: float = within(1.0)
-    likelihood_loss: float = within(0.5, 1e-6)
-    validations: int = within(8, 1)
-    lift_floor: float = within(1.0)
+    likelihood_loss: float = within(1.0, 1e-6)
+    validations: int = within(3, 1)
+    perplexity_ceiling: float = within(1.2, 1)
 
 
 @dataclass
@@ -150,8 +150,7 @@ class DecodeConfig(hyperparams.Config):
     length_bonus: float = within(0.0)
     anti_lm_weight: float = within(0.0, 0, 1)
     anti_lm_words: int = within(2, 1)
-    tune_anti_lm: bool = False
-    topic_contrast: float = within(0.5, 0, 1)
+    topic_contrast: float = within(0.0, 0, 1)
     latent_scale: float = within(0.5)
     drafts: int = within(1, 1, 64)
     relevance: float = within(0.0, 0, 1)

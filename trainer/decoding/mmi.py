@@ -1,7 +1,6 @@
 """MMI-anti (Li et al., 2016), as a step that wraps a model and its language model."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import tensorflow as tf
 
@@ -10,21 +9,14 @@ from trainer.decoding.step import Candidates, NextToken, State, Step
 _RAREST = -50.0  # A token that the language model rules out must not win by that alone.
 
 
-class MmiSettings(NamedTuple):
-    """λ, γ and β. They may be tensors, so that tuning them traces only once."""
-
-    anti_lm_weight: float
-    anti_lm_words: int
-    length_bonus: float
-
-
 @dataclass
 class AntiLanguageModel(Step):
     """Scores log P(y_t|X) − λ log P_LM(y_t) for the first γ tokens, and log P(y_t|X) after them."""
 
     model: Step
     language_model: Step
-    settings: MmiSettings
+    weight: float  # λ
+    words: int  # γ
     vocabulary_size: int  # Later tokens can only be copied from a post, and keep their score.
 
     def start(self) -> State:
@@ -35,14 +27,14 @@ class AntiLanguageModel(Step):
         return _Contrast(
             self.model.predict(state[0], origins, position),
             self.language_model.predict(state[1], origins, position),
-            tf.where(position < self.settings.anti_lm_words, self.settings.anti_lm_weight, 0.0),
+            tf.where(position < self.words, self.weight, 0.0),
             self.vocabulary_size,
         )
 
     def advance(self, state: State, origins: tf.Tensor, tokens: tf.Tensor) -> State:
         own, prior, said = state
         advanced = tf.cond(
-            said[0] + 1 < self.settings.anti_lm_words,
+            said[0] + 1 < self.words,
             lambda: self.language_model.advance(prior, origins, tokens),
             lambda: prior,
         )

@@ -76,8 +76,6 @@ def evaluate(
     if data.graph is not None:
         metrics["knowledge"] = data.report["knowledge"]["source"]
         metrics["subsets"] = _by_subset(module, test, outcome, data)
-    if module.tuned:
-        metrics["tuned_on_valid"] = module.tuned
     lines = zip(
         test.posts, test.replies, outcome.reply_texts, outcome.confidence.tolist(), strict=True
     )

@@ -64,7 +64,6 @@ class TextToText(ABC):
         """`topics` are each topic's key words; `knowledge` says whether it copies facts."""
         self.config, self.topics, self.knowledge = config, list(topics), knowledge
         self.resources: list[Any] = []  # The tables and assets that its graphs use.
-        self.tuned: dict[str, float] = {}  # Decoding settings that were chosen on validation.
         self.blocked = BlockedWords(config.decode.blocked_words)
         self._calibration: Calibration | None = None
 

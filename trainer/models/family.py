@@ -16,13 +16,7 @@ from trainer.features.prepared import Prepared
 from trainer.training.inputs import TrainingInputs
 from trainer.training.stage import Stage
 
-PLAIN_DECODING = {
-    "temperature": 0.0,
-    "beam_size": 1,
-    "drafts": 1,
-    "anti_lm_weight": 0.0,
-    "tune_anti_lm": False,
-}
+PLAIN_DECODING = {"temperature": 0.0, "beam_size": 1, "drafts": 1, "anti_lm_weight": 0.0}
 
 
 class Model(ABC):

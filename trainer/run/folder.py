@@ -134,8 +134,11 @@ class RunFolder:
                 f"and this Rejoinder reads up to {FORMAT_VERSION}. Upgrade Rejoinder."
             )
         config = Config()
-        overrides.apply(config, migrations.config(values, version), source)
+        overrides.apply(config, migrations.config(values, version, self._metrics), source)
         return config
+
+    def _metrics(self) -> dict[str, Any]:
+        return storage.read_json(self / "metrics.json") if self.has("metrics.json") else {}
 
     def write_config(self, config: Config) -> None:
         values = {"format_version": FORMAT_VERSION, **config.as_dict()}

@@ -5,6 +5,7 @@ Each kind of file has one function here, which a new format extends.
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,7 +29,11 @@ _FORMAT_1_SETTINGS = {
     "model.copy": False,
     "train.word_dropout": 0.0,
 }
-_REMOVED = ("echo_penalty", "entity_bonus", "topic_emphasis")  # Of the decoding settings.
+_REMOVED = {
+    "decode": ("echo_penalty", "entity_bonus", "topic_emphasis", "tune_anti_lm"),
+    "adversarial": ("lift_floor",),
+}
+_UNTUNED_MMI = {"anti_lm_weight": 0.4, "anti_lm_words": 3}  # The middle of format 1's grid.
 # The same command must resume such a run, although the defaults or presets for these have changed.
 KEPT_BY_FORMAT_1_RUNS = (
     *_FORMAT_1_SETTINGS,
@@ -38,12 +43,25 @@ KEPT_BY_FORMAT_1_RUNS = (
     "decode.max_words",
     "decode.beam_size",
     "decode.length_bonus",
+    "decode.anti_lm_weight",
+    "decode.anti_lm_words",
+    *(f"decode.{key}" for key in ("drafts", "relevance", "latent_scale", "topic_contrast")),
+    *(
+        f"adversarial.{key}"
+        for key in ("rounds", "learning_rate", "likelihood_loss", "validations")
+    ),
 )
 
 
-def config(values: dict[str, Any], version: int) -> dict[str, Any]:
-    if isinstance(decode := values.get("decode"), dict):
-        values = values | {"decode": {key: decode[key] for key in decode if key not in _REMOVED}}
+def config(
+    values: dict[str, Any], version: int, metrics: Callable[[], dict[str, Any]]
+) -> dict[str, Any]:
+    """Format 1 tuned MMI's settings at each evaluation, and kept them in the run's `metrics`."""
+    if isinstance(decode := values.get("decode"), dict) and decode.get("tune_anti_lm"):
+        values = values | {"decode": decode | metrics().get("tuned_on_valid", _UNTUNED_MMI)}
+    for name, keys in _REMOVED.items():
+        if isinstance(section := values.get(name), dict):
+            values = values | {name: {key: section[key] for key in section if key not in keys}}
     return values if version > 1 else _FORMAT_1_SETTINGS | values
 
 

@@ -131,7 +131,7 @@ class Loop:
     def _validate(self, stage: Stage, progress: Progress) -> None:
         validation = stage.validate()
         self.summaries.validation(validation, self._total_steps())
-        progress.first = progress.first or validation.scalars
+        progress.first = validation.scalars | progress.first
         improved = False
         if stage.selection_metric is not None:
             score = self.cluster.from_chief(

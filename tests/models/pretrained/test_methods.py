@@ -9,7 +9,7 @@ from tests.generators import config_of, data_of
 from tests.training.cases import assert_loss
 from trainer.data.batches import Batch, filled
 from trainer.data.sentences import END, PAD
-from trainer.decoding.mmi import AntiLanguageModel, MmiSettings
+from trainer.decoding.mmi import AntiLanguageModel
 from trainer.decoding.processors import Constraints
 from trainer.decoding.samplers import TopK
 from trainer.decoding.search import search
@@ -30,7 +30,7 @@ POSTS = ["What does the cat eat?", "Is your dog hungry?\x1eYes.\x1eHello"]
 
 @pytest.fixture(scope="module")
 def model(animals):
-    config = config_of("pretrained+combined", "train.blank_posts=0.3,decode.max_words=5")
+    config = config_of("pretrained+combined", "decode.max_words=5")
     model, random = Pretrained(config, data_of(config, animals), True), np.random.default_rng(0)
     for weight in model.weights.values():
         weight.assign_add(random.normal(0, 0.1, weight.shape).astype(np.float32))
@@ -95,13 +95,10 @@ def test_training_plans_a_reply_as_replying_does(model, monkeypatch):
 
 def test_mmi_takes_off_the_score_of_the_first_tokens_with_no_conversation(model, read):
     steps, blank = (read.step(), read.blank().step()), model.prompts.template.openings[1]
-    found = found_by(AntiLanguageModel(*steps, MmiSettings(0.5, 2, 0.0), read.vocabulary_size))
+    found = found_by(AntiLanguageModel(*steps, 0.5, 2, read.vocabulary_size))
     for prompt, reply, score in zip(read.first.said, *found, strict=True):
         wanted = plainly(model, prompt, reply).sum() - 0.5 * plainly(model, blank, reply)[:2].sum()
         assert float(score) == pytest.approx(wanted, abs=1e-3)
-    alone = [of for of in model.sequences if of.replies[0].start == len(blank)]
-    assert all(list(of.ids[: len(blank)]) == blank and of.replies[0].topic < 0 for of in alone)
-    assert len(alone) / len(model.data.dialogues.training) == pytest.approx(0.3, abs=0.12)
 
 
 def test_the_last_turns_facts_are_in_the_prompt_in_training_as_in_serving(model, read):

@@ -52,6 +52,9 @@ def adversarial_stages(
     updates += [Update(losses, optimizer) for losses in method.generator_updates]
 
     measure = measurement(method.discriminator_losses, inputs.cluster)
+    measure_generator = measurement(
+        lambda batch, rng, _: {"loss": method.task.held_out_likelihood(batch, rng)}, inputs.cluster
+    )
     valid_batches = RandomBatches(valid, settings.batch_size, seed=0)
 
     def validate_discriminator() -> Validation:
@@ -59,13 +62,16 @@ def adversarial_stages(
 
     def validate_both() -> Validation:
         validation = inputs.preview()
+        loss = measure_generator(map(valid_batches.at, range(_VALIDATION_BATCHES)))["loss"]
         validation.scalars |= validate_discriminator().scalars
+        validation.scalars["perplexity"] = math.exp(min(loss, 50))
         return validation
 
     def diversity(now: Mapping[str, float], start: Mapping[str, float]) -> float:
-        """dist_2, as long as relevance and length hold."""
-        lost = start["lift"] - now["lift"] > (1 - settings.lift_floor) * abs(start["lift"])
-        return -1.0 if lost or now["length"] < _LEAST_LENGTH * start["length"] else now["dist_2"]
+        """dist_2, as long as the replies keep their length and their sense."""
+        keeps_sense = now["perplexity"] <= settings.perplexity_ceiling * start["perplexity"]
+        keeps_length = now["length"] >= _LEAST_LENGTH * start["length"]
+        return now["dist_2"] if keeps_sense and keeps_length else -1.0
 
     return [
         Stage(

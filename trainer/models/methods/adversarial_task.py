@@ -74,6 +74,10 @@ class AdversarialTask[Context: Summarised](ABC):
     def likelihood(self, context: Context, batch: Batch, rng: Rng) -> Loss:
         """Of the real replies."""
 
+    def held_out_likelihood(self, batch: Batch, rng: Rng) -> Loss:
+        """The same, for a family to give without the noise that it trains with."""
+        return self.likelihood(self.context(batch, rng), batch, rng)
+
     def roll_out(
         self, context: Context, sampler: Sampler, jitter: tf.Tensor | None = None
     ) -> tf.Tensor:

@@ -11,7 +11,7 @@ import tensorflow as tf
 from trainer.config.schema import DecodeConfig
 from trainer.decoding import reranking
 from trainer.decoding.keys import uniform_by_key
-from trainer.decoding.mmi import AntiLanguageModel, MmiSettings
+from trainer.decoding.mmi import AntiLanguageModel
 from trainer.decoding.processors import Constraints, Forbids
 from trainer.decoding.samplers import Sampler, TopK, configured_sampler, steered
 from trainer.decoding.search import SearchResult, search
@@ -74,17 +74,9 @@ class Replier:
     """`keys` [rows] int64 are the only source of randomness."""
 
     def __init__(
-        self,
-        config: DecodeConfig,
-        planner: Planner | None,
-        mmi: MmiSettings | None = None,
-        no_loops: bool = False,
+        self, config: DecodeConfig, planner: Planner | None, no_loops: bool = False
     ) -> None:
         self.config, self.planner = config, planner
-        self.mmi = mmi or MmiSettings(
-            config.anti_lm_weight, config.anti_lm_words, config.length_bonus
-        )
-        self._contrasts = config.anti_lm_weight > 0 or config.tune_anti_lm
         self._constraints = Constraints(config.min_words, config.no_repeat, no_loops=no_loops)
         self._forbids: Forbids | None = None
 
@@ -106,7 +98,11 @@ class Replier:
         gains = drafts.log_probs
         if config.relevance:
             gains -= config.relevance * copies.blank().log_probs(drafts.topics, drafts.ids)
-        scores = reranking.per_token(gains, drafts.ids)
+        if config.beam_size == 1:
+            scores = reranking.per_token(gains, drafts.ids)
+        else:  # By the beam's own measure.
+            tokens = tf.math.count_nonzero(drafts.ids, 1, dtype=tf.float32)
+            scores = gains + config.length_bonus * tokens
         return reranking.best(*reranking.by_post((drafts, scores), config.drafts))
 
     def steer(self, posts: EncodedPosts, keys: tf.Tensor, controls: Controls) -> Replies:
@@ -164,8 +160,10 @@ class Replier:
             latents = self.config.latent_scale * normal[:, None]
             posts = posts.planned(planner(posts.summary, topics, latents))
         step = posts.step()
-        if self._contrasts:
-            step = AntiLanguageModel(step, posts.blank().step(), self.mmi, posts.vocabulary_size)
+        if weight := self.config.anti_lm_weight:
+            step = AntiLanguageModel(
+                step, posts.blank().step(), weight, self.config.anti_lm_words, posts.vocabulary_size
+            )
         return _Planned(posts, topics, step)
 
     def _search(
@@ -184,11 +182,11 @@ class Replier:
             constraints = constraints._replace(
                 forbids=lambda tokens, rows: forbids(step.ids(tokens, rows), rows // drafts)
             )
-        found = search(step, sampler, constraints, limits, self.mmi.length_bonus)
+        found = search(step, sampler, constraints, limits, self.config.length_bonus)
         return found._replace(tokens=step.ids(found.tokens))
 
     def _replies(self, planned: _Planned, found: SearchResult) -> Replies:
         """A search's scores depend on a plan's z and on MMI's weight, so these are read again."""
-        exact = self.planner is None and not self._contrasts
+        exact = self.planner is None and not self.config.anti_lm_weight
         log_probs = found.scores if exact else planned.posts.log_probs(planned.topics, found.tokens)
         return Replies(found.tokens, log_probs, planned.topics)

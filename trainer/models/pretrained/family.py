@@ -79,8 +79,7 @@ class Pretrained(Model):
     @cached_property
     def sequences(self) -> list[TokenSequence]:
         sample = self.config.pretrained.tokens, self.sample_seed
-        given = self._topics("train"), self.config.train.blank_posts
-        return training_sequences(self.data.dialogues, self.prompts, *sample, *given)
+        return training_sequences(self.data.dialogues, self.prompts, *sample, self._topics("train"))
 
     def stages(self, inputs: TrainingInputs) -> list[Stage]:
         valid = self.data.dialogues.valid, self.prompts, self._topics("valid")

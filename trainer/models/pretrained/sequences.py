@@ -48,11 +48,10 @@ def training_sequences(
     words: int,
     seed: int,
     topics: np.ndarray | None = None,
-    blank_posts: float = 0.0,
 ) -> list[TokenSequence]:
     """Those of enough conversations to hold `words` words, or of all if that is 0.
 
-    `topics` are the pairs'. A share `blank_posts` of the replies also stand alone.
+    `topics` are the pairs'.
     """
     store, sequences, random = dialogues.training, [], np.random.default_rng(seed)
     conversations, by_turn = store.conversations(words, seed), np.full(len(store.turns), -1)
@@ -74,8 +73,6 @@ def training_sequences(
                 }
                 said = [(turns[row], lessons.get(row)) for row in stretch]
                 sequences.append(_sequence(said, prompts, start))
-            alone = replies[random.random(len(replies)) < blank_posts].tolist()
-            sequences += [_sequence([(turns[row], _Lesson())], prompts, start) for row in alone]
     return sequences
 
 
@@ -139,5 +136,5 @@ def _sequence(
         ids += [*own.ids.tolist(), prompts.template.closings[side][0]]
         learnt += [*(own.learnable & copied & bool(lesson)).tolist(), ends]
         if lesson:
-            spans.append(Span(start, len(ids), int(lesson.topic), bool(ends and at and side)))
+            spans.append(Span(start, len(ids), int(lesson.topic), bool(ends and side)))
     return TokenSequence(np.array(ids, np.int32), np.array(learnt), conversation, spans)

@@ -20,7 +20,6 @@ from trainer.models.methods.feature_matching import FeatureMatching
 from trainer.models.methods.planner import topic_shares
 from trainer.models.seq2seq.attention_plots import AttentionPlots
 from trainer.models.seq2seq.generator import Generator
-from trainer.models.seq2seq.mmi_tuning import tune_anti_lm
 from trainer.models.seq2seq.retrieval import GraphTables
 from trainer.models.seq2seq.stages.adversarial_task import Seq2SeqTask
 from trainer.models.seq2seq.stages.likelihood import likelihood_stage
@@ -56,11 +55,7 @@ class Seq2Seq(Model):
 
     def final_module(self) -> Seq2SeqText:
         self.generator.embedding.freeze()
-        module = Seq2SeqText(self.generator, self.data, self.config)
-        if self.config.decode.tune_anti_lm:
-            module.replier.mmi = tune_anti_lm(module, self.data)
-            module.tuned = module.replier.mmi._asdict()
-        return module
+        return Seq2SeqText(self.generator, self.data, self.config)
 
     def inherit(self, parent: Self, values: Mapping[str, np.ndarray]) -> list[str]:
         growing = [name for name in self.weights if name.startswith("embedding.")]

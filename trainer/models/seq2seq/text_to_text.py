@@ -12,7 +12,6 @@ from trainer.data.detokenizer import Detokenizer, Encoded
 from trainer.data.sentences import END, PAD, UNKNOWN
 from trainer.data.tokenizer import Format1Tokenizer, Tokenizer
 from trainer.decoding.keys import post_keys
-from trainer.decoding.mmi import MmiSettings
 from trainer.decoding.suggestions import Suggester
 from trainer.export.confidence import generator_signs
 from trainer.export.signatures import (
@@ -38,14 +37,12 @@ _SCORED_AT_ONCE = 2048  # Reply tokens. Each takes a row of the softmax.
 
 
 class Seq2SeqText(TextToText):
-    def __init__(
-        self, model: Generator, data: Prepared, config: Config, mmi: MmiSettings | None = None
-    ) -> None:
+    def __init__(self, model: Generator, data: Prepared, config: Config) -> None:
         lexicon = data.dialogues.lexicon
         graph = data.graph if model.reader is not None else None
         super().__init__(config, data.topic_names, knowledge=model.copies_triples)
         vocabulary, entities = lexicon.words[: lexicon.size], graph.entities if graph else []
-        self.model, self.replier = model, Replier(config.decode, model.planner, mmi)
+        self.model, self.replier = model, Replier(config.decode, model.planner)
         words, spellings = vocabulary + entities, lexicon.spellings + entities
         self.tokenizer = (Format1Tokenizer if config.data.tokenizer == "format_1" else Tokenizer)(
             words

@@ -46,6 +46,9 @@ class Seq2SeqTask(AdversarialTask[EncoderOutput]):
         """The posts are read again, with dropout."""
         return likelihood_losses(self.model, self.config, batch, rng)["objective"]
 
+    def held_out_likelihood(self, batch: Batch, rng: Rng) -> Loss:
+        return likelihood_losses(self.model, self.config, batch, rng, training=False)["loss"]
+
     def expectation(self, predicted: TokenDistribution, present: tf.Tensor) -> tf.Tensor:
         """ê, with any copying mixed in."""
         log_probs = predicted.projection.log_probs(
