@@ -133,7 +133,7 @@ class AdversarialConfig(hyperparams.Config):
     temperature: float = within(0.7, 0.01)
     feature_loss: float = within(1.0, 1e-6)
     adversarial_loss: float = within(1.0)
-    likelihood_loss: float = within(1.0, 1e-6)
+    likelihood_loss: float = within(3.0, 1e-6)
     validations: int = within(3, 1)
     perplexity_ceiling: float = within(1.2, 1)
 
