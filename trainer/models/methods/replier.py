@@ -98,7 +98,7 @@ class Replier:
         gains = drafts.log_probs
         if config.relevance:
             gains -= config.relevance * copies.blank().log_probs(drafts.topics, drafts.ids)
-        if config.beam_size == 1:
+        if config.beam_size == 1 or config.temperature > 0:
             scores = reranking.per_token(gains, drafts.ids)
         else:  # By the beam's own measure.
             tokens = tf.math.count_nonzero(drafts.ids, 1, dtype=tf.float32)
