@@ -26,6 +26,11 @@ def summed(values: tf.Tensor, counted: tf.Tensor, weight: Any = 0.0) -> Loss:
     return Loss(total, tf.math.count_nonzero(counted, dtype=tf.float32), weight)
 
 
+def perplexity(loss: float) -> float:
+    """Of a mean loss in nats. It is capped, so that a diverged model's does not overflow."""
+    return math.exp(min(loss, 50))
+
+
 Losses = Callable[[Batch, Rng, tf.Tensor], dict[str, Loss]]
 
 

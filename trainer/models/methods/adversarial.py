@@ -12,7 +12,7 @@ from trainer.models.methods.adversarial_task import AdversarialTask
 from trainer.training.inputs import TrainingInputs
 from trainer.training.optimizer import Optimizer, warm_then_decay
 from trainer.training.rng import Rng
-from trainer.training.stage import Loss, Losses, Stage, Update, Validation
+from trainer.training.stage import Loss, Losses, Stage, Update, Validation, perplexity
 from trainer.training.steps import measurement
 
 _VALIDATION_BATCHES = 4
@@ -64,7 +64,7 @@ def adversarial_stages(
         validation = inputs.preview()
         loss = measure_generator(map(valid_batches.at, range(_VALIDATION_BATCHES)))["loss"]
         validation.scalars |= validate_discriminator().scalars
-        validation.scalars["perplexity"] = math.exp(min(loss, 50))
+        validation.scalars["perplexity"] = perplexity(loss)
         return validation
 
     def diversity(now: Mapping[str, float], start: Mapping[str, float]) -> float:

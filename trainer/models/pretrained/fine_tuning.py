@@ -25,6 +25,7 @@ from trainer.training.stage import (
     Validation,
     budgeted_steps,
     lowest_loss,
+    perplexity,
     summed,
 )
 from trainer.training.steps import measurement
@@ -57,7 +58,7 @@ def fine_tuning_stage(
 
     def validate() -> Validation:
         validation, loss = inputs.preview(), measure(valid)["loss"]
-        validation.scalars |= {"loss": loss, "perplexity": math.exp(min(loss, 50))}
+        validation.scalars |= {"loss": loss, "perplexity": perplexity(loss)}
         return validation
 
     optimizer = likelihood_optimizer(weights, train, steps)

@@ -19,7 +19,7 @@ from trainer.models.seq2seq.stages.word_dropout import WordDropout
 from trainer.training.inputs import TrainingInputs
 from trainer.training.optimizer import likelihood_optimizer
 from trainer.training.rng import Rng
-from trainer.training.stage import Loss, Stage, Update, Validation, lowest_loss, summed
+from trainer.training.stage import Loss, Stage, Update, Validation, lowest_loss, perplexity, summed
 from trainer.training.steps import measurement
 
 _ACTIVE_UNIT_NATS = 0.01
@@ -63,7 +63,7 @@ def likelihood_stage(
         if units:
             means["active_latent_units"] = sum(unit > _ACTIVE_UNIT_NATS for unit in units)
         # With a planner this is the ELBO's upper bound on perplexity.
-        means["perplexity"] = math.exp(min(means["loss"], 50))
+        means["perplexity"] = perplexity(means["loss"])
         validation = inputs.preview()
         validation.scalars |= means
         return validation
